@@ -1,0 +1,15 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import entryPoints from "./entry-points.json" with { type: "json" };
+
+const fromSource = import.meta.url.endsWith(".ts");
+
+/** The folder that holds package.json, for the bundle in dist/ and for the source under tsx alike. */
+export const packageRoot: string = fileURLToPath(new URL(fromSource ? "../.." : "..", import.meta.url));
+
+/** The command line that starts one of this package's own programs. */
+export function ownProgram(name: keyof typeof entryPoints): [command: string, ...args: string[]] {
+  if (!fromSource) return [process.execPath, join(packageRoot, "dist", `${name}.js`)];
+  // execArgv holds tsx's loader, by absolute path.
+  return [process.execPath, ...process.execArgv, join(packageRoot, entryPoints[name])];
+}

@@ -1,0 +1,11 @@
+import * as z from "zod/mini";
+
+/** The evidence that no process of a job is left. */
+export const Cleanup = z.object({
+  method: z.enum(["not_started", "process_scan", "pid_namespace"]),
+  confirmed: z.boolean(),
+  error: z.nullable(z.string()),
+});
+export type Cleanup = z.infer<typeof Cleanup>;
+
+export const NOTHING_STARTED: Cleanup = { method: "not_started", confirmed: true, error: null };

@@ -1,0 +1,75 @@
+import * as z from "zod/mini";
+
+/** The id of a git tree: one snapshot of a workspace. */
+export const TreeId = z.string().brand<"TreeId">();
+export type TreeId = z.infer<typeof TreeId>;
+
+/** Where the user's files are. Every path is absolute, with symlinks resolved. */
+export const Source = z.object({
+  /** The repository's top folder, or `cwd` where there is no repository. Patch paths are relative to it. */
+  root: z.string(),
+  cwd: z.string(),
+  /** The git directory that all worktrees of the repository share; null for a plain folder. */
+  git_common_dir: z.nullable(z.string()),
+});
+export type Source = z.infer<typeof Source>;
+
+export const WorkspaceMode = z.enum(["worktree", "copy", "shared"]);
+export type WorkspaceMode = z.infer<typeof WorkspaceMode>;
+
+/** All that another process needs to find a workspace again. */
+export const Workspace = z.object({
+  mode: WorkspaceMode,
+  /** The counterparts of the source's `root` and `cwd`; the very same folders in `shared` mode. */
+  root: z.string(),
+  cwd: z.string(),
+  source: Source,
+  source_was_dirty: z.boolean(),
+  git_head: z.nullable(z.string()),
+  /** The thread's own folder in the store. It holds the snapshots, and outlives the files in `root`. */
+  state_dir: z.string(),
+});
+export type Workspace = z.infer<typeof Workspace>;
+
+export const Change = z.object({
+  /** As in the patch: relative to the source's root. */
+  path: z.string(),
+  source_path: z.string(),
+  kind: z.enum(["added", "modified", "deleted", "renamed", "mode_changed", "type_changed"]),
+  /** The old path of a renamed file. */
+  from: z.optional(z.string()),
+  /** Both null for a binary file. */
+  lines_added: z.nullable(z.number()),
+  lines_removed: z.nullable(z.number()),
+});
+export type Change = z.infer<typeof Change>;
+
+/** Something that the worker changed and that a patch cannot carry. */
+export const NotInPatch = z.object({ path: z.string(), reason: z.string() });
+export type NotInPatch = z.infer<typeof NotInPatch>;
+
+export const Violation = z.object({
+  kind: z.enum([
+    "edits_not_allowed",
+    "outside_write_scope",
+    "too_many_files",
+    "source_write",
+    "observed_root_write",
+    "shared_git_state",
+  ]),
+  path: z.string(),
+});
+export type Violation = z.infer<typeof Violation>;
+
+/** What one path of a mixed tree holds: its entry in another tree (absent there: deleted), or these bytes. */
+export type TreeEdit = { path: string; from: TreeId } | { path: string; content: Uint8Array };
+
+/** A workspace's snapshots, as verification uses them. Paths are relative to the workspace's root. */
+export interface Snapshots {
+  changes(from: TreeId, to: TreeId): Promise<Change[]>;
+  /** Null where the tree has no such file. */
+  read(tree: TreeId, path: string): Promise<Buffer | null>;
+  mix(tree: TreeId, edits: TreeEdit[]): Promise<TreeId>;
+  /** Makes the files equal `tree`, and removes what earlier checks left behind, ignored files included. */
+  restore(tree: TreeId): Promise<void>;
+}
