@@ -1,0 +1,73 @@
+import { finished } from "node:stream/promises";
+import { stripVTControlCharacters } from "node:util";
+import { type Cleanup, NOTHING_STARTED } from "../schema/cleanup.ts";
+import { openLog } from "./log.ts";
+import { redactor } from "./redact.ts";
+import type { Sandbox } from "./sandbox.ts";
+import { awakeTimer } from "./timer.ts";
+import { type ProcessTree, startTree } from "./tree.ts";
+
+const TAIL_CHARACTERS = 2000;
+
+export type ShellSpec = {
+  command: string;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  marker: string;
+  sandbox: Sandbox | null;
+  workspaceRoot: string | null;
+  logPath: string;
+  secrets: readonly string[];
+  timeoutSeconds: number;
+  signal: AbortSignal;
+};
+
+export type ShellResult = {
+  /** Null if a signal ended the command, or we did: a command that exits 0 on being stopped has not passed. */
+  exitCode: number | null;
+  timedOut: boolean;
+  aborted: boolean;
+  tail: string;
+  cleanup: Cleanup;
+};
+
+type Ending = Pick<ShellResult, "exitCode" | "timedOut" | "aborted">;
+const STOPPED: Ending = { exitCode: null, timedOut: false, aborted: false };
+
+/** Runs a command line through /bin/sh, and ends all that it started. Rejects only if the shell cannot start. */
+export async function runShell(spec: ShellSpec): Promise<ShellResult> {
+  if (spec.signal.aborted) return { ...STOPPED, aborted: true, tail: "", cleanup: NOTHING_STARTED };
+  // One pipe for both streams keeps their order. The outer shell replaces itself, and leaves the command as typed.
+  const args = ["-c", 'exec /bin/sh -c -- "$1" </dev/null 2>&1', "sh", spec.command];
+  const tree = await startTree({ ...spec, command: "/bin/sh", args });
+  const log = openLog(spec.logPath, spec.secrets);
+  const logged = [tree.stdout, tree.stderr].map((stream) => finished(stream.on("data", log.write)));
+  const ending = await firstEnding(tree, spec);
+  const cleanup = await tree.end();
+  await Promise.all(logged);
+  log.close();
+  // Taking out colour codes can put a highlighted secret back together.
+  const tail = redactor(spec.secrets)(plainText(log.tail())).slice(-TAIL_CHARACTERS);
+  return { ...ending, tail: tail.replace(/^[\udc00-\udfff]/, ""), cleanup };
+}
+
+function firstEnding(tree: ProcessTree, { timeoutSeconds, signal }: ShellSpec): Promise<Ending> {
+  return new Promise((resolve) => {
+    const timer = awakeTimer(timeoutSeconds, () => settle({ timedOut: true }));
+    const onAbort = (): void => settle({ aborted: true });
+    function settle(ending: Partial<Ending>): void {
+      timer.clear();
+      signal.removeEventListener("abort", onAbort);
+      resolve({ ...STOPPED, ...ending });
+    }
+    signal.addEventListener("abort", onAbort);
+    if (signal.aborted) onAbort();
+    void tree.exited.then(({ code }) => settle({ exitCode: code }));
+  });
+}
+
+function plainText(output: string): string {
+  return stripVTControlCharacters(output)
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]/gu, "");
+}

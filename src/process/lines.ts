@@ -1,0 +1,43 @@
+import type { Readable } from "node:stream";
+
+export const MAX_LINE_BYTES = 16 * 1024 * 1024;
+const NEWLINE = 0x0a;
+
+/**
+ * Calls `onLine` for each line, without its LF or CRLF, until the stream ends. A line over `MAX_LINE_BYTES` is
+ * skipped, with one call of `onOversize`. Rejects if the stream fails or a callback throws.
+ */
+export async function readLines(
+  stream: Readable,
+  onLine: (line: string) => void,
+  onOversize: () => void,
+): Promise<void> {
+  // The system backs only the pages that get written, and reusing them leaves nothing for the collector.
+  const partial = Buffer.allocUnsafeSlow(MAX_LINE_BYTES);
+  let length = 0;
+
+  function append(chunk: Buffer, from: number, to: number): void {
+    if (length > MAX_LINE_BYTES) return;
+    chunk.copy(partial, length, from, to);
+    length += to - from;
+    if (length > MAX_LINE_BYTES) onOversize();
+  }
+
+  function endLine(): void {
+    if (length <= MAX_LINE_BYTES)
+      onLine(partial.toString("utf8", 0, partial[length - 1] === 0x0d ? length - 1 : length));
+    length = 0;
+  }
+
+  for await (const data of stream) {
+    const chunk: Buffer = typeof data === "string" ? Buffer.from(data) : data;
+    let from = 0;
+    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, from)) {
+      append(chunk, from, at);
+      endLine();
+      from = at + 1;
+    }
+    append(chunk, from, chunk.length);
+  }
+  if (length > 0) endLine();
+}

@@ -1,0 +1,41 @@
+/** Replacing anything shorter would mangle ordinary text. */
+const MIN_SECRET_LENGTH = 8;
+export const REDACTED = "[redacted]";
+
+const CREDENTIAL_NAME =
+  /(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?|(^|_)(KEY|PASS|PAT|AUTH|AUTHORIZATION|COOKIE|HEADERS)|_PWD)(_|$)/i;
+/** Names that say where a credential is or how it is used, as SSH_AUTH_SOCK and GIT_CONFIG_KEY_0 do. */
+const ABOUT_A_CREDENTIAL =
+  /_(FILE|PATH|DIR|SOCK|URL|URI|HOST|ENDPOINT|NAME|USER|USERNAME|TYPE|METHOD|MODE|PROVIDER|HELPER|LIMIT|MS)$|^GIT_CONFIG_KEY_|PUBLIC/i;
+const FILE_PATH = /^~?(\/[\w.@ -]+)*\/[\w@ -]*\.[\w.-]+$/;
+const URL_PASSWORD = /:\/\/[^\s/:@]*:([^\s/]+)@/g;
+const HEADER_CREDENTIAL = /(?:(?:key|token|secret)\s*[:=]\s*|\b(?:bearer|basic)\s+)([^\s,]+)/gi;
+
+/** The values in `env` that look like credentials. */
+export function secretsIn(env: Readonly<Record<string, string | undefined>>): string[] {
+  const found = Object.entries(env).flatMap(([name, raw = ""]) => {
+    const value = raw.trim();
+    const passwords = captures(value, URL_PASSWORD);
+    if (!CREDENTIAL_NAME.test(name) || ABOUT_A_CREDENTIAL.test(name) || FILE_PATH.test(value)) return passwords;
+    return [value, ...passwords, ...captures(value, HEADER_CREDENTIAL)];
+  });
+  return [...new Set(found)].filter((secret) => secret.length >= MIN_SECRET_LENGTH);
+}
+
+function captures(text: string, pattern: RegExp): string[] {
+  return [...text.matchAll(pattern)].map(([, captured = ""]) => captured);
+}
+
+/** Each secret as it is, as JSON, and as JSON inside JSON; the longest first, since one may begin another. */
+export function secretForms(secrets: readonly string[]): string[] {
+  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const forms = secrets.filter(Boolean).flatMap((secret) => [secret, escaped(secret), escaped(escaped(secret))]);
+  return [...new Set(forms)].sort((a, b) => b.length - a.length);
+}
+
+export function redactor(secrets: readonly string[]): (text: string) => string {
+  const forms = secretForms(secrets);
+  if (forms.length === 0) return (text) => text;
+  const pattern = new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+  return (text) => text.replace(pattern, REDACTED);
+}
