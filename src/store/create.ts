@@ -1,0 +1,60 @@
+import { chmodSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { customAlphabet } from "nanoid";
+import { DelegateError, messageOf, refuse } from "../schema/errors.ts";
+import { dropClaims } from "./claims.ts";
+import { makeFifos } from "./fifo.ts";
+import { ignoring, namesIn } from "./files.ts";
+import { JobLock } from "./job-lock.ts";
+import { ID_ALPHABET, ID_LENGTH, indexRoot, type JobDir, jobDir, jobsRoot, ledgerPath } from "./paths.ts";
+import { indexedMark } from "./rebuild.ts";
+
+const newId = customAlphabet(ID_ALPHABET, ID_LENGTH);
+const HINT = "Name a folder of your own with --artifacts-root.";
+
+/**
+ * A new job's directory, which nobody else sees until its lock publishes it. To leave a job `unclaimed`, create it
+ * held, publish it and release the lock.
+ */
+export function createJobDir(store: string, options: { held: true }): { dir: JobDir; lock: JobLock };
+export function createJobDir(store: string, options: { held: boolean }): { dir: JobDir; lock: JobLock | null };
+export function createJobDir(store: string, { held }: { held: boolean }): { dir: JobDir; lock: JobLock | null } {
+  const dir = jobDir(store, newId());
+  try {
+    openStore(store);
+    mkdirSync(dirname(dir.path), { recursive: true, mode: 0o700 });
+    mkdirSync(dir.path, { mode: 0o700 });
+  } catch (error) {
+    if (error instanceof DelegateError) throw error;
+    refuse(`Cannot write to the job store ${store}: ${messageOf(error)}.`, HINT);
+  }
+  try {
+    makeFifos(dir.lock, dir.control);
+    for (const log of [dir.events, dir.stdout, dir.stderr]) writeFileSync(log, "", { mode: 0o600 });
+    return { dir, lock: held ? new JobLock(dir) : null };
+  } catch (error) {
+    discardJobDir(dir);
+    return refuse(`Cannot make a job's files and named pipes in ${store}: ${messageOf(error).trim()}.`, HINT);
+  }
+}
+
+/** Removes a job that was never published. */
+export function discardJobDir(dir: JobDir): void {
+  dropClaims(dir);
+  rmSync(dir.path, { recursive: true, force: true });
+}
+
+function openStore(store: string): void {
+  mkdirSync(store, { recursive: true, mode: 0o700 });
+  const { uid } = statSync(store);
+  if (uid !== process.geteuid?.()) refuse(`The job store ${store} belongs to another user (uid ${uid}).`, HINT);
+  if (existsSync(jobsRoot(store))) return;
+  // A folder that already holds the user's own files keeps its mode and stays visible to git.
+  if (namesIn(store).every((name) => name === "tmp" || name === "locks" || name === "cache")) {
+    chmodSync(store, 0o700);
+    ignoring(["EEXIST"], () => writeFileSync(join(store, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 }));
+  }
+  mkdirSync(indexRoot(store), { recursive: true, mode: 0o700 });
+  for (const file of [ledgerPath(store), indexedMark(store)]) writeFileSync(file, "", { flag: "a", mode: 0o600 });
+  mkdirSync(jobsRoot(store), { recursive: true, mode: 0o700 });
+}

@@ -1,0 +1,127 @@
+import * as z from "zod/mini";
+import { JOB_ERROR_TYPES } from "../schema/errors.ts";
+import { FORMAT, JobRecord, JobState, Lineage } from "../schema/job.ts";
+import { Outcome } from "../schema/outcome.ts";
+import { Verdict } from "../schema/verification.ts";
+import { tryReadJson, tryReadRecord } from "./files.ts";
+import { type JobDir, jobDir, jobDirAt } from "./paths.ts";
+
+const text = z.nullable(z.string());
+const amount = z.nullable(z.number());
+
+/** One line of ledger.jsonl: a job as it stood at one time. It has no path, so that a store can be moved. */
+export const LedgerLine = z.object({
+  job_id: z.string(),
+  /** When the line was written; never before `created_at`. A reader going backwards knows from it when to stop. */
+  at: z.string(),
+  format: z.literal(FORMAT),
+  state: JobState,
+  ok: z.nullable(z.boolean()),
+  error_type: z.nullable(z.enum(JOB_ERROR_TYPES)),
+  title: z.string(),
+  runtime: z.string(),
+  provider: text,
+  model: text,
+  role: z.string(),
+  task_type: z.string(),
+  field: text,
+  session_id: text,
+  session_name: text,
+  cwd: z.string(),
+  source_root: z.string(),
+  verdict: z.nullable(Verdict),
+  review: JobRecord.shape.review,
+  created_at: z.string(),
+  started_at: text,
+  finished_at: text,
+  duration_ms: amount,
+  total_cost_usd: amount,
+  lineage_action: z.nullable(Lineage.shape.action),
+  part_of: text,
+  composite: z.boolean(),
+  /** Only on an accepted job: what it cost with its thread's earlier rounds. Null if any of that is unknown. */
+  patch_cost_usd: z.optional(amount),
+});
+export type LedgerLine = z.infer<typeof LedgerLine>;
+
+export type LedgerEntry = { job_path: string } & Omit<
+  LedgerLine,
+  "at" | "format" | "source_root" | "composite" | "patch_cost_usd"
+>;
+
+export function entryOf(store: string, line: LedgerLine): LedgerEntry {
+  const {
+    job_id,
+    at: _at,
+    format: _format,
+    source_root: _root,
+    composite: _many,
+    patch_cost_usd: _cost,
+    ...rest
+  } = line;
+  return { job_id, job_path: jobDir(store, job_id).path, ...rest };
+}
+
+/** Null for a torn or damaged line. */
+export function parseLine(line: string): LedgerLine | null {
+  try {
+    return LedgerLine.parse(JSON.parse(line));
+  } catch {
+    return null;
+  }
+}
+
+export function tryReadOutcome(dir: JobDir): Outcome | null {
+  return tryReadJson(dir.outcome, Outcome);
+}
+
+export function lineOf(dir: JobDir, record: JobRecord, outcome: Outcome | null): LedgerLine {
+  const now = new Date().toISOString();
+  const cost = outcome?.total_cost_usd ?? null;
+  return {
+    job_id: record.job_id,
+    at: now > record.created_at ? now : record.created_at,
+    format: FORMAT,
+    state: record.state,
+    ok: outcome?.ok ?? null,
+    error_type: outcome?.error_type ?? null,
+    title: record.title,
+    runtime: outcome?.runtime ?? record.runtime,
+    provider: outcome?.provider ?? record.provider,
+    model: outcome?.model ?? record.model,
+    role: record.role,
+    task_type: record.task_type,
+    field: record.field,
+    session_id: record.session_id,
+    session_name: record.session_name,
+    cwd: record.source.cwd,
+    source_root: record.source.root,
+    verdict: outcome?.verification.verdict ?? null,
+    review: record.review,
+    created_at: record.created_at,
+    started_at: record.started_at,
+    finished_at: record.finished_at,
+    duration_ms: outcome?.duration_ms ?? null,
+    total_cost_usd: cost,
+    lineage_action: record.lineage?.action ?? null,
+    part_of: record.part_of,
+    composite: record.composite,
+    ...(record.review === "accepted" && { patch_cost_usd: withEarlierRounds(dir, record, cost) }),
+  };
+}
+
+/** Goes back through the rounds whose work is in this patch: to a retry, or to an earlier landing. */
+function withEarlierRounds(dir: JobDir, last: JobRecord, ownCost: number | null): number | null {
+  let total = ownCost;
+  let round = last;
+  while (total !== null && round.lineage && round.lineage.action !== "retry") {
+    const parentDir = jobDir(dir.store, jobDirAt(round.lineage.parent_job_path).id);
+    const parent = tryReadRecord(parentDir);
+    if (!parent) return null;
+    if (parent.review === "accepted" && parent.trees?.base !== last.trees?.base) break;
+    const cost = tryReadOutcome(parentDir)?.total_cost_usd ?? null;
+    total = cost === null ? null : total + cost;
+    round = parent;
+  }
+  return total;
+}

@@ -1,0 +1,27 @@
+import { join } from "node:path";
+import { namesIn } from "./files.ts";
+import { isOpen, type Job, jobsOn, newestFirst, openRoot, timelines } from "./indexes.ts";
+import type { JobDir } from "./paths.ts";
+import { ensureIndexed } from "./rebuild.ts";
+
+/** The live and the unreviewed jobs of one repository, or with null of all, newest first. */
+export function openJobs(store: string, sourceRoot: string | null, limit = Number.POSITIVE_INFINITY): JobDir[] {
+  ensureIndexed(store);
+  const sources =
+    sourceRoot === null
+      ? namesIn(openRoot(store)).map((name) => join(openRoot(store), name))
+      : [timelines.open(store, sourceRoot)];
+  return sources
+    .flatMap((timeline) => newestOpen(store, timeline, limit))
+    .sort((a, b) => newestFirst(a.record, b.record))
+    .slice(0, limit)
+    .map((job) => job.dir);
+}
+
+function newestOpen(store: string, timeline: string, limit: number): Job[] {
+  const jobs: Job[] = [];
+  for (const job of jobsOn(store, timeline)) {
+    if (isOpen(job.record) && jobs.push(job) >= limit) break;
+  }
+  return jobs;
+}

@@ -1,0 +1,93 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+
+/** The absolute paths of one job's files. */
+export interface JobDir {
+  id: string;
+  path: string;
+  store: string;
+  request: string;
+  record: string;
+  outcome: string;
+  handoff: string;
+  patch: string;
+  events: string;
+  stdout: string;
+  stderr: string;
+  /** The FIFO that is open for writing exactly as long as somebody works on the job. */
+  lock: string;
+  /** The FIFO that carries `cancel` and `pause` to that somebody. */
+  control: string;
+}
+
+export const ID_ALPHABET = "0123456789abcdefghijklmnopqrstuvwxyz";
+export const ID_LENGTH = 12;
+export const ID_PATTERN = /^[0-9a-z]{12}$/;
+
+/** Where the store is. Creates nothing. */
+export function storeRoot(flag: string | undefined, env: NodeJS.ProcessEnv): string {
+  const home = env.HOME || homedir();
+  // The XDG specification has a relative path ignored.
+  const state = env.XDG_STATE_HOME && isAbsolute(env.XDG_STATE_HOME) ? env.XDG_STATE_HOME : join(home, ".local/state");
+  const chosen = flag || env.CLAUDE_DELEGATE_ARTIFACTS_ROOT || join(state, "claude-delegate");
+  // No shell expands the tilde of `--artifacts-root=~/jobs`, or of a variable in a host's JSON settings.
+  return resolveLinks(resolve(chosen.replace(/^~(?=\/|$)/, () => home)));
+}
+
+function resolveLinks(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : join(resolveLinks(dirname(path)), basename(path));
+}
+
+export function jobsRoot(store: string): string {
+  return join(store, "jobs");
+}
+
+/** Jobs are spread by the start of their id, so that looking up a prefix reads one small folder. */
+export function jobDir(store: string, id: string): JobDir {
+  return layOut(store, id, join(jobsRoot(store), id.slice(0, 2), id));
+}
+
+export function jobDirAt(path: string): JobDir {
+  const absolute = resolve(path);
+  return layOut(resolve(absolute, "../../.."), basename(absolute), absolute);
+}
+
+function layOut(store: string, id: string, path: string): JobDir {
+  return {
+    id,
+    path,
+    store,
+    request: `${path}/request.json`,
+    record: `${path}/job.json`,
+    outcome: `${path}/normalized.json`,
+    handoff: `${path}/handoff.json`,
+    patch: `${path}/workspace.patch`,
+    events: `${path}/events.jsonl`,
+    stdout: `${path}/stdout.jsonl`,
+    stderr: `${path}/stderr.txt`,
+    lock: `${path}/lock.fifo`,
+    control: `${path}/control.fifo`,
+  };
+}
+
+export function threadDir(store: string, threadId: string): string {
+  return join(store, "workspaces", threadId);
+}
+
+export function cacheDir(store: string, name: string): string {
+  return join(store, "cache", name);
+}
+
+export function ledgerPath(store: string): string {
+  return join(store, "ledger.jsonl");
+}
+
+export function indexRoot(store: string): string {
+  return join(store, "index");
+}
+
+/** Holds what is on its way into or out of the store. */
+export function scratchRoot(store: string): string {
+  return join(store, "tmp");
+}

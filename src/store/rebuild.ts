@@ -1,0 +1,76 @@
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { hasEnded } from "../schema/job.ts";
+import { removeFile, tryReadRecord } from "./files.ts";
+import { allJobDirs } from "./find.ts";
+import { reindex } from "./indexes.ts";
+import { lineOf, tryReadOutcome } from "./ledger-entry.ts";
+import { withMutexSync } from "./mutex.ts";
+import { indexRoot, jobDir, jobsRoot, ledgerPath } from "./paths.ts";
+
+/** Held by whoever replaces the ledger. Those who append only wait for it. */
+export const LEDGER_MUTEX = "store:ledger";
+
+/** Present once the indexes cover every job. */
+export function indexedMark(store: string): string {
+  return join(indexRoot(store), "complete");
+}
+
+export function checkpointPath(store: string): string {
+  return join(indexRoot(store), "totals.json");
+}
+
+function needsRebuild(store: string): boolean {
+  return !(existsSync(ledgerPath(store)) && existsSync(indexedMark(store))) && existsSync(jobsRoot(store));
+}
+
+/** Rebuilds the ledger and the indexes if either is missing. */
+export function ensureIndexed(store: string): void {
+  if (needsRebuild(store)) withMutexSync(store, LEDGER_MUTEX, () => needsRebuild(store) && rebuild(store));
+}
+
+/** Makes the ledger and the indexes anew from the job directories, and says how many jobs they hold. */
+export function rebuildLedger(store: string): number {
+  return existsSync(jobsRoot(store)) ? withMutexSync(store, LEDGER_MUTEX, () => rebuild(store)) : 0;
+}
+
+function rebuild(store: string): number {
+  removeFile(indexedMark(store));
+  const order: string[] = [];
+  for (const dir of allJobDirs(store)) {
+    const record = tryReadRecord(dir);
+    if (!record) continue;
+    // Added to what is there: a job that is being published right now has its entries before its job.json.
+    reindex(dir, null, record);
+    order.push(`${record.created_at} ${dir.id}`);
+  }
+  replaceLedger(store, linesOf(store, order.sort()));
+  mkdirSync(indexRoot(store), { recursive: true, mode: 0o700 });
+  writeFileSync(indexedMark(store), "", { mode: 0o600 });
+  return order.length;
+}
+
+function* linesOf(store: string, order: string[]): Generator<string> {
+  for (const item of order) {
+    const dir = jobDir(store, item.slice(item.lastIndexOf(" ") + 1));
+    const record = tryReadRecord(dir);
+    if (!record) continue;
+    const outcome = hasEnded(record.state) ? tryReadOutcome(dir) : null;
+    yield JSON.stringify({ ...lineOf(dir, record, outcome), at: record.created_at });
+  }
+}
+
+/** The caller holds LEDGER_MUTEX. */
+export function replaceLedger(store: string, lines: Iterable<string>): void {
+  const temporary = `${ledgerPath(store)}.tmp`;
+  const fd = openSync(temporary, "w", 0o600);
+  try {
+    for (const line of lines) writeFileSync(fd, `${line}\n`);
+    fsyncSync(fd);
+    removeFile(checkpointPath(store));
+    renameSync(temporary, ledgerPath(store));
+  } finally {
+    closeSync(fd);
+    rmSync(temporary, { force: true });
+  }
+}

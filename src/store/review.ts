@@ -1,0 +1,20 @@
+import { hasEnded, type JobRecord } from "../schema/job.ts";
+import { readRecord, writeJson } from "./files.ts";
+import { reindex } from "./indexes.ts";
+import { appendToLedger } from "./ledger-append.ts";
+import { lineOf, tryReadOutcome } from "./ledger-entry.ts";
+import { withMutexSync } from "./mutex.ts";
+import type { JobDir } from "./paths.ts";
+
+/** The one change that an ended job's record can take. */
+export function setReview(dir: JobDir, review: JobRecord["review"]): void {
+  withMutexSync(dir.store, `store:review:${dir.id}`, () => {
+    const before = readRecord(dir);
+    if (!hasEnded(before.state)) throw new Error(`Job ${dir.id} cannot be reviewed: it has not ended.`);
+    if (before.review === review) return;
+    const after = { ...before, review };
+    appendToLedger(dir.store, lineOf(dir, after, tryReadOutcome(dir)), true, () =>
+      reindex(dir, before, after, () => writeJson(dir.record, after)),
+    );
+  });
+}
