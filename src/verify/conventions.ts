@@ -1,0 +1,84 @@
+import { posix } from "node:path";
+import { pathMatcher } from "../schema/path-matcher.ts";
+
+const TEST_FOLDER =
+  /(^|\/)(tests?|specs?|e2e|cypress|testdata|test[-_](data|utils|helpers)|fixtures|__(tests?|mocks|snapshots|fixtures)__|(unit|integration)[-_]?tests?|androidTest|testFixtures|[^/]+\.(Unit|Integration)?Tests?)\//i;
+
+const TEST_FILES = [
+  /[._-](test|spec|test-d|cy)\.[cm]?[jt]sx?$/,
+  /^tests?([-_.].*)?\.[cm]?[jt]sx?$/,
+  /^(test_.*|tests?)\.(py|rb|rs|sh|c|cc|cpp|lua|php)$/,
+  /_(tests?|spec|unittest)\.(py|go|rb|rs|exs|sh|c|cc|cpp|dart|lua|clj)$/,
+  /[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|groovy|cs|fs|swift|php)$/,
+  /\.(snap|ambr|golden|bats|feature|t)$/,
+];
+
+/** Whether a path is a test, a fixture or a snapshot: by `globs` if given, else by each language's conventions. */
+export function testPathMatcher(globs: string[] | null, subdir: string): (path: string) => boolean {
+  if (globs) {
+    const anchored = globs.map((glob) => posix.normalize(glob).replace(/\/$/, ""));
+    const anywhere = globs.filter((glob) => glob.includes("*") && !glob.includes("/")).map((glob) => `**/${glob}`);
+    return pathMatcher([...anchored, ...anchored.map((glob) => posix.join(subdir, glob)), ...anywhere]);
+  }
+  return (path) => {
+    // A project that lives in `fixtures/app` is not all fixture, but a job started in `test` is among tests.
+    const inProject = subdir !== "" && path.startsWith(`${subdir}/`) && !TEST_FOLDER.test(`${posix.basename(subdir)}/`);
+    const local = inProject ? path.slice(subdir.length + 1) : path;
+    if (/(^|\/)src\/main\/(java|kotlin|scala)\//.test(local)) return false;
+    return TEST_FOLDER.test(local) || TEST_FILES.some((pattern) => pattern.test(posix.basename(path)));
+  };
+}
+
+const RUNNER_CONFIGS = [
+  /^(vitest|jest|ava|playwright|cypress|karma|wdio|web-test-runner)[.-](.*\.)?(config|conf|workspace|projects|setup)\b/,
+  /^(setupTests\.\w+|\.mocharc(\..+)?|mocha\.opts|\.taprc|\.nycrc(\..+)?|\.c8rc(\..+)?|jasmine\.json)$/,
+  /^(conftest\.py|\.?pytest\.(ini|toml)|noxfile\.py|tox\.toml|\.coveragerc|(site|user)customize\.py)$/,
+  /^(\.rspec|phpunit(\.dist)?\.xml(\.dist)?|nextest\.toml|.+\.runsettings|junit-platform\.properties|testng\.xml)$/,
+];
+
+/** Files that define a command only where it comes to run that program. */
+const PROGRAM_CONFIGS: [program: RegExp, file: RegExp][] = [
+  [/^g?make\b/, /^(GNUmakefile|[Mm]akefile|.+\.mk)$/],
+  [/^just\b/, /^\.?justfile$/i],
+  [/\brake\b/, /^Rakefile$/],
+  [/\bgradlew\b/, /^gradlew$/],
+  [/\bmvnw\b/, /^(mvnw|maven\.config)$/],
+  [/\beslint\b/, /^(eslint\.config\.\w+|\.eslintrc(\..+)?|\.eslintignore)$/],
+  [/\bbiome\b/, /^biome\.jsonc?$/],
+  [/\bprettier\b/, /^\.prettierignore$/],
+  [/\b(ruff|flake8|mypy)\b/, /^(\.?ruff\.toml|\.flake8|\.?mypy\.ini)$/],
+  [/\btsc\b.*--noEmit/, /^tsconfig(\..+)?\.json$/],
+  // These would be run in place of the real module.
+  [/-m (pytest|unittest)\b/, /^(pytest|unittest)\.py$/],
+];
+
+export function isRunnerConfig(path: string, invocations: string[]): boolean {
+  const name = posix.basename(path);
+  return (
+    RUNNER_CONFIGS.some((pattern) => pattern.test(name)) ||
+    PROGRAM_CONFIGS.some(([program, file]) => file.test(name) && invocations.some((line) => program.test(line)))
+  );
+}
+
+/** Build files that cannot be taken apart: all of one counts as tests once the matching text in it changes. */
+const BUILD_FILES: [file: RegExp, testSettings: RegExp][] = [
+  [/^vite\.config\./, /\btest\s*:[\s\S]*/g],
+  [/^pom\.xml$/, /<(skipTests|skip|maven\.test\.[\w.]+|testFailureIgnore|exclude|excludedGroups)>[^<]*/g],
+  [/^build\.gradle(\.kts)?$/, /\b(ignoreFailures|excludeTests\w*|excludeTags|onlyIf|enabled\s*=).*/g],
+  [/\.[cf]sproj$/, /<(IsTestProject|VSTestTestCaseFilter)>[^<]*|<Compile Remove=.*/g],
+  [/^mix\.exs$/, /\btest(_paths|_pattern|_ignore_filters)?:.*/g],
+  [/^CMakeLists\.txt$/, /\b(add_test|enable_testing|set_tests_properties)\s*\([^)]*/gi],
+];
+
+export function testSettingsPattern(path: string): RegExp | undefined {
+  return BUILD_FILES.find(([file]) => file.test(posix.basename(path)))?.[1];
+}
+
+const LOADED_FOR_ALL = /(^|\/)(__mocks__\/|__init__\.py$|[^/]*(setup|helper|bootstrap)[^/]*$)/i;
+const SILENCES_OTHERS =
+  /\.only\b|\bonly\s*:|\b(fit|fdescribe|fcontext)\b|:focus|\bfocus:|\bTestMain\b|\b(process|sys|os|System)\._?exit\b|\bpytest(\.exit|_plugins)|\bload_tests\b/i;
+
+/** Whether a new test file may keep the existing ones from running as they did. */
+export function mayAffectOtherTests(path: string, text: string): boolean {
+  return LOADED_FOR_ALL.test(path) || SILENCES_OTHERS.test(text);
+}

@@ -1,0 +1,104 @@
+import { existsSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import * as z from "zod/mini";
+import type { Source } from "../schema/workspace.ts";
+import { python } from "./detect-python.ts";
+import { type Folder, openFolder, readText } from "./folder.ts";
+
+type Detector = (folder: Folder) => string | false | undefined;
+
+/** The test command of the nearest project at or above `cwd`, to be run in `cwd`. Starts no process. */
+export function detectCommands(source: Source): string[] {
+  const upwards = [source.cwd];
+  for (let path = source.cwd; path !== source.root && path !== dirname(path); path = dirname(path)) {
+    upwards.push(dirname(path));
+  }
+  for (const [depth, path] of upwards.entries()) {
+    const folder = openFolder(path, upwards.slice(depth));
+    const commands = commandsOf(folder);
+    const prefix = depth === 0 ? "" : `cd ${relative(source.cwd, path)} && `;
+    if (commands.length > 0) return commands.map((command) => prefix + command);
+  }
+  return [];
+}
+
+/** A task runner's target stands for the whole project; without one, each language in the folder gets its command. */
+function commandsOf(folder: Folder): string[] {
+  const found = (detectors: Detector[]): string[] => detectors.flatMap((detect) => detect(folder) || []);
+  const [task] = found([packageScript, make, just]);
+  return task ? [task] : found(LANGUAGES);
+}
+
+const Manifest = z.object({
+  packageManager: z.catch(z.string(), ""),
+  scripts: z.catch(z.object({ test: z.optional(z.union([z.string(), z.array(z.string())])) }), {}),
+});
+
+function manifestOf(text: string): z.infer<typeof Manifest> {
+  try {
+    return Manifest.parse(JSON.parse(text || "{}"));
+  } catch {
+    // A broken manifest that has tests is still verified: the package manager then says what is wrong with it.
+    return { packageManager: "", scripts: { test: /"test"\s*:\s*"(.*)"/.exec(text)?.[1] } };
+  }
+}
+
+const LOCK_FILES = [
+  ["pnpm-lock.yaml", "pnpm"],
+  ["yarn.lock", "yarn"],
+  ["bun.lock", "bun"],
+  ["bun.lockb", "bun"],
+  ["package-lock.json", "npm"],
+] as const;
+
+function packageScript(folder: Folder): string | undefined {
+  const script = String(manifestOf(folder.read("package.json")).scripts.test ?? "");
+  if (script.trim() === "" || /^echo .*no tests? specified/i.test(script)) return undefined;
+  for (const path of folder.upwards) {
+    const declared = /^(npm|pnpm|yarn|bun)\b/.exec(manifestOf(readText(join(path, "package.json"))).packageManager);
+    const manager = declared?.[1] ?? LOCK_FILES.find(([file]) => existsSync(join(path, file)))?.[1];
+    // `bun test` is bun's own runner, not the script.
+    if (manager) return manager === "bun" ? "bun run test" : `${manager} test`;
+  }
+  return "npm test";
+}
+
+function target(text: string): string | undefined {
+  const names = [...text.matchAll(/^@?(\w[^:=#\n]*)::?(?![:=])/gm)].flatMap((match) => match[1]?.split(/\s+/));
+  return ["test", "check", "tests"].find((name) => names.includes(name));
+}
+
+function make(folder: Folder): string | undefined {
+  const name = target(folder.read("GNUmakefile") || folder.read("makefile") || folder.read("Makefile"));
+  return name && `make ${name}`;
+}
+
+function just(folder: Folder): string | undefined {
+  const name = target(folder.read("justfile") || folder.read("Justfile") || folder.read(".justfile"));
+  return name && `just ${name}`;
+}
+
+const LANGUAGES: Detector[] = [
+  python,
+  ({ has }) => has("Cargo.toml") && "cargo test",
+  ({ has }) => has("go.mod") && "go test ./...",
+  ({ has, read }) =>
+    has("deno.json", "deno.jsonc") &&
+    (/"tasks"\s*:\s*\{[^}]*"test"\s*:/.test(read("deno.json") || read("deno.jsonc")) ? "deno task test" : "deno test"),
+  ({ has }) => has("pom.xml") && `${has("mvnw") ? "./mvnw" : "mvn"} -B test`,
+  ({ has }) =>
+    has("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts") &&
+    `${has("gradlew") ? "./gradlew" : "gradle"} --no-daemon test`,
+  ({ names }) => names.some((name) => /\.(slnx?|[cf]sproj)$/.test(name)) && "dotnet test",
+  ({ has }) => has("mix.exs") && "mix test",
+  ({ has, read }) => {
+    const bundle = has("Gemfile") ? "bundle exec " : "";
+    if (has(".rspec") || (has("spec") && /rspec/.test(read("Gemfile")))) return `${bundle}rspec`;
+    return has("Rakefile") && has("test") && `${bundle}rake test`;
+  },
+  ({ has, read }) =>
+    manifestOf(read("composer.json")).scripts.test
+      ? "composer test"
+      : has("phpunit.xml", "phpunit.xml.dist") && "vendor/bin/phpunit",
+  ({ has }) => has("Package.swift") && "swift test",
+];

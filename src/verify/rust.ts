@@ -1,0 +1,122 @@
+import type { MixedFormat } from "./manifests.ts";
+import { closingBrackets, rustTokens } from "./rust-lexer.ts";
+
+interface TestItem {
+  /** The headers of the modules and impls around it; empty at the top of the file. */
+  scope: string;
+  start: number;
+  end: number;
+  /** An attribute of the scope itself, such as `#![cfg(not(test))]`, which has to come first. */
+  inner: boolean;
+}
+
+interface Layout {
+  items: TestItem[];
+  /** Where each scope's body starts and ends. */
+  scopes: Map<string, { start: number; end: number }>;
+  /** Each test function, without comments or spacing. */
+  functions: string[];
+}
+
+const TEST_FUNCTION = /#\[(\w+::)*(test|rstest|test_case|quickcheck|wasm_bindgen_test)[\](]/;
+const TEST_ONLY = /#\[cfg\((test|all\(([^\]]*,)?test[,)][^\]]*)\)\]/;
+const TEST_MODULE = /^(pub (\( \w+ \) )?)?mod (\w+_)?tests?$/;
+const SCOPE = /^(pub (\( [^)]* \) )?)?(unsafe )?(mod|impl|trait)\b/;
+
+function layoutOf(source: string): Layout {
+  const tokens = rustTokens(source);
+  const closers = closingBrackets(tokens);
+  const layout: Layout = { items: [], scopes: new Map([["", { start: 0, end: source.length }]]), functions: [] };
+  const text = (index: number): string => tokens[index]?.text ?? "";
+  const join = (from: number, to: number, glue: string): string =>
+    tokens
+      .slice(from, to)
+      .map((token) => token.text)
+      .join(glue);
+  const past = (index: number): number => (closers.get(index) ?? index) + 1;
+
+  function scan(from: number, to: number, scope: string, insideTests: boolean): void {
+    for (let first = from, next = from; first < to; first = next) {
+      const note = (inner: boolean): void => {
+        // From the end of what came before, so that an item keeps its comments and blank lines.
+        const start = (inner ? tokens[first]?.start : tokens[first - 1]?.end) ?? 0;
+        if (!insideTests) layout.items.push({ scope, start, end: tokens[next - 1]?.end ?? source.length, inner });
+      };
+      if (join(first, first + 2, "") === "#!") {
+        next = past(first + 2);
+        if (/^#!\[cfg\(.*\b(test|any\(\))/.test(join(first, next, ""))) note(true);
+        continue;
+      }
+      let head = first;
+      while (text(head) === "#") head = past(head + 1);
+      // These end at their semicolon, whatever braces they hold.
+      const needsSemicolon = /^(pub (\( \w+ \) )?)?(use|static|type|const \w+ :)( |$)/.test(join(head, head + 7, " "));
+      let body = head;
+      while (body < to && text(body) !== ";" && (needsSemicolon || text(body) !== "{")) body = past(body);
+      next = Math.min(past(body), to);
+
+      const attributes = join(first, head, "");
+      const header = join(head, body, " ");
+      const isFunction = TEST_FUNCTION.test(attributes);
+      const isTest = isFunction || TEST_ONLY.test(attributes) || TEST_MODULE.test(header);
+      if (isFunction) layout.functions.push(join(first, next, " "));
+      if (isTest) note(false);
+      if (text(body) !== "{" || !SCOPE.test(header)) continue;
+      const name = `${scope}/${header.replace(/^pub (\( [^)]* \) )?/, "")}`;
+      const bounds = { start: tokens[body]?.end ?? 0, end: tokens[next - 2]?.end ?? 0 };
+      if (!isTest && !insideTests) layout.scopes.set(name, bounds);
+      scan(body + 1, next - 1, name, insideTests || isTest);
+    }
+  }
+  scan(0, tokens.length, "", false);
+  return layout;
+}
+
+function splice(source: string, edits: { start: number; end: number; text: string }[]): string {
+  let position = 0;
+  let result = "";
+  for (const edit of edits.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    result += source.slice(position, edit.start) + edit.text;
+    position = edit.end;
+  }
+  return result + source.slice(position);
+}
+
+const removals = (items: TestItem[]): { start: number; end: number; text: string }[] =>
+  items.map(({ start, end }) => ({ start, end, text: "" }));
+
+/** Rust source, whose tests are its `#[cfg(test)]` items, `#[test]` functions and modules named `tests`. */
+export const RUST: MixedFormat = {
+  split(source) {
+    const { items } = layoutOf(source);
+    return {
+      tests: items.map(({ start, end }) => `${source.slice(start, end).trim()}\n`).join(""),
+      rest: splice(source, removals(items)).trim(),
+    };
+  },
+  graft(source, donor) {
+    const { items, scopes } = layoutOf(source);
+    const unused = [...items];
+    const insertions = layoutOf(donor).items.flatMap(({ scope, start, end, inner }) => {
+      const bounds = scopes.get(scope);
+      if (!bounds) return [];
+      const text = donor.slice(start, end);
+      if (inner) return [{ start: bounds.start, end: bounds.start, text: `${text}\n` }];
+      // In the place of the test item that it replaces, if any: a macro must still come before its uses.
+      const index = unused.findIndex((item) => item.scope === scope && !item.inner);
+      const position = (index === -1 ? undefined : unused.splice(index, 1)[0]?.start) ?? bounds.end;
+      const atEndOfFile = position === source.length;
+      return [{ start: position, end: position, text: atEndOfFile ? `\n${text.replace(/^\r?\n/, "")}\n` : text }];
+    });
+    return splice(source, [...removals(items), ...insertions]);
+  },
+};
+
+/** The test functions of a Rust file, in a form that is fit to compare; none where it is malformed. */
+export function rustTestFunctions(source: string): string[] {
+  try {
+    return layoutOf(source).functions;
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,155 @@
+import { posix } from "node:path";
+import { diffLines } from "diff";
+import type { Change, Snapshots, TreeEdit, TreeId } from "../schema/workspace.ts";
+import { isRunnerConfig, mayAffectOtherTests, testPathMatcher, testSettingsPattern } from "./conventions.ts";
+import { mayEmbedTests } from "./embedded.ts";
+import { findImmovable, type Immovable, type Versions } from "./immovable.ts";
+import { type MixedFormat, manifestFormat } from "./manifests.ts";
+import { RUST } from "./rust.ts";
+import { type Trace, traceCommands } from "./trace.ts";
+
+export interface TestChange {
+  path: string;
+  /** New tests that leave the existing ones as they ran. */
+  onlyAdds: boolean;
+  isNew: boolean;
+  /** Null for a binary file that was changed. */
+  linesLost: number | null;
+  /** Turns the patch into the patch with the original tests. */
+  putBack: TreeEdit[];
+  /** Turns the base into the base with the patch's tests. */
+  carryOver: TreeEdit[];
+}
+
+/** A patch, taken apart into its tests and the rest. */
+export interface PatchParts {
+  code: boolean;
+  tests: TestChange[];
+  immovable: Immovable[];
+  /** Paths that the commands spell out. */
+  commandArguments: Set<string>;
+}
+
+interface Subject {
+  snapshots: Snapshots;
+  base: TreeId;
+  patch: TreeId;
+  subdir: string;
+}
+
+export async function takeApart(subject: Subject, commands: string[], globs: string[] | null): Promise<PatchParts> {
+  const { snapshots, base, patch, subdir } = subject;
+  const parts: PatchParts = { code: false, tests: [], immovable: [], commandArguments: new Set() };
+  const changes = base === patch ? [] : await snapshots.changes(base, patch);
+  if (changes.length === 0) return parts;
+
+  const [readBase, readPatch] = [textReader(snapshots, base), textReader(snapshots, patch)];
+  const trace: Trace = { invocations: [], scripts: new Set(), files: new Set(), arguments: parts.commandArguments };
+  await traceCommands(trace, commands, subdir, readBase);
+  // The patch's own commands matter only once it has touched what defines them.
+  const defines = (path: string): boolean => trace.files.has(path) || isRunnerConfig(path, trace.invocations);
+  if (changes.some(({ path }) => defines(path) || manifestFormat(path, trace.scripts))) {
+    await traceCommands({ ...trace, arguments: new Set() }, commands, subdir, readPatch);
+  }
+  const isTest = testPathMatcher(globs, subdir);
+
+  const whole = (path: string, isNew: boolean, onlyAdds: boolean, linesLost: number | null): void => {
+    const [putBack, carryOver] = [[{ path, from: base }], [{ path, from: patch }]];
+    parts.tests.push({ path, isNew, onlyAdds, linesLost, putBack, carryOver });
+  };
+  const mixed: (Versions & { change: Change })[] = [];
+  for (const change of changes) {
+    const { path, from = path, kind } = change;
+    const counts = (candidate: string): boolean => defines(candidate) || isTest(candidate);
+    if (from !== path && counts(from)) {
+      whole(from, false, false, counts(path) ? change.lines_removed : countLost((await readBase(from)) ?? "", ""));
+    }
+    if (counts(path)) {
+      const isNew = kind === "added" || from !== path;
+      const onlyAdds = isNew && !defines(path) && !mayAffectOtherTests(path, (await readPatch(path)) ?? "");
+      whole(path, isNew, onlyAdds, isNew ? 0 : change.lines_removed);
+      if (!counts(from)) parts.code = true;
+    } else if (
+      mayEmbedTests(path) ||
+      mayEmbedTests(from) ||
+      manifestFormat(path, trace.scripts) ||
+      testSettingsPattern(path)
+    ) {
+      const before = kind === "added" || counts(from) ? null : await readBase(from);
+      mixed.push({ change, path, from, before, after: kind === "deleted" ? null : await readPatch(path) });
+    } else parts.code = true;
+  }
+
+  parts.immovable = findImmovable(mixed);
+  for (const file of mixed) {
+    const { path, from, before, after, change } = file;
+    const settings = testSettingsPattern(path);
+    const format = path.endsWith(".rs") ? RUST : manifestFormat(path, trace.scripts);
+    if (settings && String(before?.match(settings) ?? "") !== String(after?.match(settings) ?? "")) {
+      whole(path, before === null, false, change.lines_removed);
+      continue;
+    }
+    const left = parts.immovable.some((entry) => entry.path === from && entry.kind === "moved");
+    const split = format && !left && !isOtherPackage(file, subdir) ? splitFile(file, format, subject) : undefined;
+    if (split) parts.tests.push(split.tests);
+    if (!split || split.code) parts.code = true;
+  }
+  return parts;
+}
+
+/** A package that comes or goes as a whole defines no command of ours. */
+function isOtherPackage({ path, before, after }: Versions, subdir: string): boolean {
+  const isPackage = /(^|\/)(package\.json|composer\.json|Cargo\.toml)$/.test(path);
+  return isPackage && (before === null || after === null) && posix.dirname(path) !== (subdir || ".");
+}
+
+/** Undefined where the file's tests are as they were, or it is too malformed to tell them from the rest. */
+function splitFile(
+  file: Versions,
+  format: MixedFormat,
+  trees: Subject,
+): { tests: TestChange; code: boolean } | undefined {
+  const { path, from, before, after } = file;
+  try {
+    const [old, current] = [format.split(before ?? ""), format.split(after ?? "")];
+    if (old.tests === current.tests) return undefined;
+    const code = old.rest !== current.rest || from !== path;
+    const edit = (target: string, text: string | null, donor: string | null, tree: TreeId): TreeEdit[] => {
+      if (!code) return [{ path: target, from: tree }];
+      if (text === null && format === RUST) return [];
+      return [{ path: target, content: Buffer.from(format.graft(text ?? "", donor ?? "")) }];
+    };
+    const isNew = old.tests === "";
+    const tests = {
+      path,
+      isNew,
+      onlyAdds: isNew && format === RUST && !/#!\[|\bexit\(/.test(current.tests),
+      linesLost: countLost(old.tests, current.tests),
+      putBack: edit(path, after, before, trees.base),
+      carryOver: edit(from, before, after, trees.patch),
+    };
+    return { tests, code };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Beyond this many differing lines a diff takes seconds, and every line counts as lost. */
+const MAX_EDIT_LENGTH = 2000;
+
+function countLost(before: string, after: string): number {
+  const hunks = diffLines(before, after, { ignoreWhitespace: true, maxEditLength: MAX_EDIT_LENGTH });
+  const lost = hunks ? hunks.flatMap((hunk) => (hunk.removed ? [hunk.value] : [])).join("\n") : before;
+  return lost.split("\n").filter((line) => line.trim() !== "").length;
+}
+
+function textReader(snapshots: Snapshots, tree: TreeId): (path: string) => Promise<string | null> {
+  const texts = new Map<string, string | null>();
+  return async (path) => {
+    if (!texts.has(path)) {
+      const bytes = /^(\.\.?(\/|$)|\/)/.test(path) ? null : await snapshots.read(tree, path);
+      texts.set(path, bytes && new TextDecoder().decode(bytes));
+    }
+    return texts.get(path) ?? null;
+  };
+}

@@ -1,0 +1,117 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import { recipeLines, scriptsOf } from "./recipes.ts";
+import { simpleCommands, unwrap } from "./shell.ts";
+
+/** What the verification commands come to run, followed through manifests, Makefiles and shell scripts. */
+export interface Trace {
+  /** Each simple command, with the program's folder left off. */
+  invocations: string[];
+  /** Names of manifest scripts. */
+  scripts: Set<string>;
+  /** Files that do the checking, as opposed to being checked. */
+  files: Set<string>;
+  /** Every argument, as a path from the root. */
+  arguments: Set<string>;
+}
+
+type Read = (path: string) => Promise<string | null>;
+
+const SCRIPT_RUNNER = /^(npm|pnpm|yarn|bun|composer|deno|run-[sp]|npm-run-all2?|concurrently|turbo|lerna|nx)$/;
+const SHELL = /^(ba|da|z)?sh$/;
+const INTERPRETER = /^((ba|da|z)?sh|source|\.|node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl|php)$/;
+const TEST_RUNNER = /^(mocha|ava|tap|tape|jasmine|pytest|rspec|bats)$/;
+const ONLY_PARSES = /^(--check|-c|-n|-l|-m|-e|-p|check|lint|fmt|build)$/;
+const LOADS_FILE = /^(--config|--require|--import|--loader|--test-reporter|--setup\w*|--file|-r)$/;
+const MOVES = /^(-C|--prefix|--cwd|--dir|--directory)$/;
+const CHECKER_NAME = /(^|[/_.-])(run)?(tests?|specs?|checks?|verify|lint|ci|smoke|e2e)([/_.-]|$)/i;
+const PRODUCT = /^(src|lib|app|pkg|dist|build)\/|^(bin\/)?(index|main|cli|app|server|manage|setup)(\.\w+)?$/;
+
+/** Adds to `trace` what these commands run, in the tree that `read` reads. */
+export async function traceCommands(trace: Trace, commands: string[], subdir: string, read: Read): Promise<void> {
+  const seen = new Set<string>();
+
+  async function follow(script: string, start: string, indirect: boolean): Promise<void> {
+    if (seen.has(`${start}\0${script}`)) return;
+    seen.add(`${start}\0${script}`);
+    let dir = start;
+    for (const command of simpleCommands(script)) {
+      const [path = "", ...rest] = unwrap(command);
+      const args = rest.flatMap((word) => /^(--[\w-]+)=(.*)$/.exec(word)?.slice(1) ?? [word]);
+      if (path === "cd") dir = /[$`]/.test(args[0] ?? "") ? dir : posix.join(dir, args[0] ?? ".");
+      else await visit(path, args, dir, indirect);
+    }
+  }
+
+  async function visit(path: string, args: string[], dir: string, indirect: boolean): Promise<void> {
+    const program = posix.basename(path);
+    const valuesOf = (flag: RegExp): string[] => args.filter((_, index) => flag.test(args[index - 1] ?? ""));
+    const optionValues = [...valuesOf(LOADS_FILE), ...valuesOf(MOVES)];
+    const operands = args.filter((word) => !word.startsWith("-") && !optionValues.includes(word));
+    const movedTo = posix.join(dir, valuesOf(MOVES)[0] ?? ".");
+    trace.invocations.push([program, ...args].join(" "));
+    for (const word of [path, ...operands]) trace.arguments.add(posix.join(dir, word));
+
+    if (SCRIPT_RUNNER.test(program) || args[0] === "--run") await followScripts(args, movedTo);
+    if (/^(g?make|just)$/.test(program)) await followRecipes(operands, valuesOf(/^(-f|--file)$/), movedTo);
+    if (SHELL.test(program)) for (const inline of valuesOf(/^-\w*c$/)) await follow(inline, dir, indirect);
+    if (path.includes("/")) await considerFile(path, dir, indirect);
+    if (/^(jest|vitest|playwright|pytest)$/.test(program)) {
+      for (const file of valuesOf(/^-c$/)) trace.files.add(posix.join(dir, file));
+    }
+    if (/^(node|jest|vitest|playwright)$/.test(program) || TEST_RUNNER.test(program)) {
+      for (const file of valuesOf(LOADS_FILE)) await considerFile(file, dir, true);
+    }
+    if (TEST_RUNNER.test(program) || args.includes("--test")) {
+      for (const file of operands) await considerFile(file, dir, true);
+    } else if (INTERPRETER.test(program)) {
+      const file = operands.find((word) => word !== "run");
+      const flags = args.slice(0, args.indexOf(file ?? "")).filter((flag) => !(SHELL.test(program) && flag === "-e"));
+      if (file && !flags.some((flag) => ONLY_PARSES.test(flag))) await considerFile(file, dir, indirect);
+    }
+  }
+
+  async function followScripts(args: string[], dir: string): Promise<void> {
+    const names = args.map((word) => (/^(t|tst)$/.test(word) ? "test" : word.replace(/^npm:/, "")));
+    const scripts = new Map<string, string>();
+    let home = dir;
+    for (; ; home = posix.dirname(home)) {
+      for (const manifest of ["deno.json", "composer.json", "package.json"]) {
+        for (const entry of scriptsOf((await read(posix.join(home, manifest))) ?? "")) scripts.set(...entry);
+      }
+      if (scripts.size > 0 || home === posix.dirname(home)) break;
+    }
+    const matchesGlob = picomatch(names.filter((name) => name.includes("*")));
+    for (const name of [...names, ...[...scripts.keys()].filter((name) => matchesGlob(name))]) {
+      for (const stage of [`pre${name}`, name, `post${name}`]) {
+        trace.scripts.add(stage);
+        await follow(scripts.get(stage) ?? "", home, /test|check|lint|verify/.test(name));
+      }
+    }
+  }
+
+  async function followRecipes(operands: string[], named: string[], dir: string): Promise<void> {
+    for (const file of named) trace.files.add(posix.join(dir, file));
+    const targets = operands.filter((word) => !word.includes("=") && !named.includes(word));
+    for (const file of [...named, "GNUmakefile", "Makefile", "makefile", "justfile", "Justfile"]) {
+      const text = (await read(posix.join(dir, file))) ?? "";
+      for (const line of recipeLines(text.replaceAll("\r\n", "\n"), targets)) await follow(line, dir, true);
+    }
+  }
+
+  /** A file that is run may be the check (`sh ci.sh`) or the program under test (`python app.py | grep ok`). */
+  async function considerFile(word: string, dir: string, byTestScript: boolean): Promise<void> {
+    const local = posix.normalize(word);
+    const path = posix.join(dir, word);
+    if (posix.isAbsolute(word) || path.startsWith("../") || PRODUCT.test(local)) return;
+    const text = await read(path);
+    if (text === null) return;
+    const asserts = /\bassert|\bexpect\(|\b(pytest|unittest|(npm|cargo|go|make) test|node --test)\b/.test(text);
+    if (!CHECKER_NAME.test(local) && !asserts && !(byTestScript && !local.startsWith("bin/"))) return;
+    trace.files.add(path);
+    // What a checking script runs in turn is as likely to be the product, so it has to look like a check itself.
+    if (/\.(ba)?sh$/.test(path) || /^#!.*\b(ba|da|z)?sh\b/.test(text)) await follow(text, dir, false);
+  }
+
+  for (const command of commands) await follow(command, subdir || ".", false);
+}
