@@ -49,7 +49,7 @@ export class Family {
       MARKER_VARIABLE,
     );
     const tagsOf = ({ pid }: ProcessEntry): string[] => tagsIn(values.get(pid));
-    const members = this.adopt(candidates, (entry) => tagsOf(entry).some(this.ownsTag));
+    const members = this.adopt(candidates, (entry) => tagsOf(entry).some(this.ownsTag), all.get(process.pid)?.session);
     const inherited = tagsIn(process.env[MARKER_VARIABLE]);
     const unknown = candidates.filter(
       (entry) => !members.has(entry) && tagsOf(entry).every((tag) => inherited.includes(tag)),
@@ -61,7 +61,11 @@ export class Family {
     return entries.filter(({ started }) => started >= this.notBefore);
   }
 
-  private adopt(entries: ProcessEntry[], isTagged: (entry: ProcessEntry) => boolean): Set<ProcessEntry> {
+  private adopt(
+    entries: ProcessEntry[],
+    isTagged: (entry: ProcessEntry) => boolean,
+    ownSession?: number,
+  ): Set<ProcessEntry> {
     for (const { pid, started } of entries) {
       if (started > (this.sessions.get(pid) ?? started)) this.sessions.delete(pid);
     }
@@ -78,7 +82,7 @@ export class Family {
     for (const member of members) {
       this.known.set(member.pid, member.started);
       for (const child of children.get(member.pid) ?? []) members.add(child);
-      if (this.sessions.has(member.session) || member.session <= 1) continue;
+      if (this.sessions.has(member.session) || member.session <= 1 || member.session === ownSession) continue;
       this.sessions.set(member.session, member.started);
       for (const mate of mates.get(member.session) ?? []) members.add(mate);
     }
