@@ -1,0 +1,60 @@
+// The hook program. Runtimes let a call through on any exit code but 2, so every failure here ends in 2.
+import { appendFileSync, readFileSync, writeSync } from "node:fs";
+import type { GuardPolicy, GuardRecord } from "../../schema/guard.ts";
+import { type Call, type Judgement, judgeInScope } from "./judge.ts";
+import { isWithin } from "./paths.ts";
+import { readPayload } from "./payload.ts";
+import { readPolicy } from "./policy-file.ts";
+
+const MAX_LOGGED_COMMAND = 2000;
+
+async function judge(policy: GuardPolicy, call: Call): Promise<Judgement> {
+  const scope = policy.write_scope;
+  if (scope.some((entry) => /[*?[{]/.test(entry))) return (await import("./policy.ts")).judgeCall(policy, call);
+  return judgeInScope(policy, call, (path) => scope.some((entry) => entry === "." || isWithin(path, entry)));
+}
+
+function record(policy: GuardPolicy, entry: GuardRecord): void {
+  try {
+    // The leading newline keeps this record apart from a line that a killed hook left unfinished.
+    appendFileSync(policy.log_path, `\n${JSON.stringify(entry)}\n`, { mode: 0o600 });
+  } catch {
+    // The log is evidence; losing it must not change the answer.
+  }
+}
+
+async function hello(nonce: string, policy: GuardPolicy): Promise<void> {
+  const trial = await judge(policy, { kind: "shell", command: "cd .", cwd: policy.workspace_root });
+  if (!trial.allowed) throw new Error(trial.reason);
+  writeSync(2, `${nonce}\n`);
+}
+
+async function hook(policy: GuardPolicy): Promise<void> {
+  const guarded = readPayload(JSON.parse(new TextDecoder().decode(readFileSync(0))), policy.workspace_root);
+  if (!guarded) return;
+  const judgement = await judge(policy, guarded.call);
+  if (judgement.allowed) {
+    if (judgement.named.length > 0) record(policy, { kind: "named", paths: judgement.named });
+    return;
+  }
+  record(policy, { kind: "denied", command: guarded.label.slice(0, MAX_LOGGED_COMMAND), reason: judgement.reason });
+  block(judgement.reason);
+}
+
+function block(reason: string): void {
+  process.exitCode = 2;
+  try {
+    writeSync(2, `${reason}\n`);
+  } catch {
+    // With stderr closed, the exit code still denies.
+  }
+}
+
+try {
+  const [first, nonce, policyPath] = process.argv.slice(2);
+  if (first === "--hello" && nonce && policyPath) await hello(nonce, readPolicy(policyPath));
+  else if (first && first !== "--hello") await hook(readPolicy(first));
+  else throw new Error("usage: guard.js [--hello NONCE] POLICY_PATH");
+} catch (error) {
+  block(`The guard could not check this call, so it is denied: ${error instanceof Error ? error.message : error}`);
+}
