@@ -1,8 +1,9 @@
 /** Stands for the part of a word that is known only when the command runs. A Unicode noncharacter: no text holds it. */
 export const UNKNOWN = "\uffff";
 
+/** Text for a reason. It is cut between words, since half a credential would escape redaction. */
 export function shown(text: string): string {
-  return (text.length > 300 ? `${text.slice(0, 300)}…` : text).replaceAll(UNKNOWN, "…");
+  return (text.length > 300 ? `${text.slice(0, 300).replace(/\S*$/, "")}…` : text).replaceAll(UNKNOWN, "…");
 }
 
 export function wordSet(words: string): Set<string> {

@@ -1,5 +1,6 @@
 // The hook program. Runtimes let a call through on any exit code but 2, so every failure here ends in 2.
 import { appendFileSync, readFileSync, writeSync } from "node:fs";
+import { redactor, secretsIn } from "../../process/redact.ts";
 import type { GuardPolicy, GuardRecord } from "../../schema/guard.ts";
 import { type Call, type Judgement, judgeInScope } from "./judge.ts";
 import { isWithin } from "./paths.ts";
@@ -33,12 +34,12 @@ async function hook(policy: GuardPolicy): Promise<void> {
   const guarded = readPayload(JSON.parse(new TextDecoder().decode(readFileSync(0))), policy.workspace_root);
   if (!guarded) return;
   const judgement = await judge(policy, guarded.call);
-  if (judgement.allowed) {
-    if (judgement.named.length > 0) record(policy, { kind: "named", paths: judgement.named });
-    return;
-  }
-  record(policy, { kind: "denied", command: guarded.label.slice(0, MAX_LOGGED_COMMAND), reason: judgement.reason });
-  block(judgement.reason);
+  if (judgement.allowed && judgement.named.length === 0) return;
+  const redact = redactor(secretsIn(process.env));
+  if (judgement.allowed) return record(policy, { kind: "named", paths: judgement.named.map(redact) });
+  const reason = redact(judgement.reason);
+  record(policy, { kind: "denied", command: redact(guarded.label).slice(0, MAX_LOGGED_COMMAND), reason });
+  block(reason);
 }
 
 function block(reason: string): void {
