@@ -24,14 +24,15 @@ const TEST_RUNNER = /^(mocha|ava|tap|tape|jasmine|pytest|rspec|bats)$/;
 const ONLY_PARSES = /^(--check|-c|-n|-l|-m|-e|-p|check|lint|fmt|build)$/;
 const LOADS_FILE = /^(--config|--require|--import|--loader|--test-reporter|--setup\w*|--file|-r)$/;
 const MOVES = /^(-C|--prefix|--cwd|--dir|--directory)$/;
-const CHECKER_NAME = /(^|[/_.-])(run)?(tests?|specs?|checks?|verify|lint|ci|smoke|e2e)([/_.-]|$)/i;
+const CHECKER_NAME = /(^|[/_.-])(run)?(tests?|specs?|checks?|verify|lint|ci|smoke|e2e)([/_.:-]|$)/i;
+const BUILDS = /build|compile|bundle|generate|codegen/;
 const PRODUCT = /^(src|lib|app|pkg|dist|build)\/|^(bin\/)?(index|main|cli|app|server|manage|setup)(\.\w+)?$/;
 
 /** Adds to `trace` what these commands run, in the tree that `read` reads. */
 export async function traceCommands(trace: Trace, commands: string[], subdir: string, read: Read): Promise<void> {
   const seen = new Set<string>();
 
-  async function follow(script: string, start: string, indirect: boolean): Promise<void> {
+  async function follow(script: string, start: string, byTestScript: boolean): Promise<void> {
     if (seen.has(`${start}\0${script}`)) return;
     seen.add(`${start}\0${script}`);
     let dir = start;
@@ -39,11 +40,11 @@ export async function traceCommands(trace: Trace, commands: string[], subdir: st
       const [path = "", ...rest] = unwrap(command);
       const args = rest.flatMap((word) => /^(--[\w-]+)=(.*)$/.exec(word)?.slice(1) ?? [word]);
       if (path === "cd") dir = /[$`]/.test(args[0] ?? "") ? dir : posix.join(dir, args[0] ?? ".");
-      else await visit(path, args, dir, indirect);
+      else await visit(path, args, dir, byTestScript);
     }
   }
 
-  async function visit(path: string, args: string[], dir: string, indirect: boolean): Promise<void> {
+  async function visit(path: string, args: string[], dir: string, byTestScript: boolean): Promise<void> {
     const program = posix.basename(path);
     const valuesOf = (flag: RegExp): string[] => args.filter((_, index) => flag.test(args[index - 1] ?? ""));
     const optionValues = [...valuesOf(LOADS_FILE), ...valuesOf(MOVES)];
@@ -52,10 +53,10 @@ export async function traceCommands(trace: Trace, commands: string[], subdir: st
     trace.invocations.push([program, ...args].join(" "));
     for (const word of [path, ...operands]) trace.arguments.add(posix.join(dir, word));
 
-    if (SCRIPT_RUNNER.test(program) || args[0] === "--run") await followScripts(args, movedTo);
+    if (SCRIPT_RUNNER.test(program) || args[0] === "--run") await followScripts(args, movedTo, byTestScript);
     if (/^(g?make|just)$/.test(program)) await followRecipes(operands, valuesOf(/^(-f|--file)$/), movedTo);
-    if (SHELL.test(program)) for (const inline of valuesOf(/^-\w*c$/)) await follow(inline, dir, indirect);
-    if (path.includes("/")) await considerFile(path, dir, indirect);
+    if (SHELL.test(program)) for (const inline of valuesOf(/^-\w*c$/)) await follow(inline, dir, byTestScript);
+    if (path.includes("/")) await considerFile(path, dir, byTestScript);
     if (/^(jest|vitest|playwright|pytest)$/.test(program)) {
       for (const file of valuesOf(/^-c$/)) trace.files.add(posix.join(dir, file));
     }
@@ -67,11 +68,11 @@ export async function traceCommands(trace: Trace, commands: string[], subdir: st
     } else if (INTERPRETER.test(program)) {
       const file = operands.find((word) => word !== "run");
       const flags = args.slice(0, args.indexOf(file ?? "")).filter((flag) => !(SHELL.test(program) && flag === "-e"));
-      if (file && !flags.some((flag) => ONLY_PARSES.test(flag))) await considerFile(file, dir, indirect);
+      if (file && !flags.some((flag) => ONLY_PARSES.test(flag))) await considerFile(file, dir, byTestScript);
     }
   }
 
-  async function followScripts(args: string[], dir: string): Promise<void> {
+  async function followScripts(args: string[], dir: string, byTestScript: boolean): Promise<void> {
     const names = args.map((word) => (/^(t|tst)$/.test(word) ? "test" : word.replace(/^npm:/, "")));
     const scripts = new Map<string, string>();
     let home = dir;
@@ -85,7 +86,7 @@ export async function traceCommands(trace: Trace, commands: string[], subdir: st
     for (const name of [...names, ...[...scripts.keys()].filter((name) => matchesGlob(name))]) {
       for (const stage of [`pre${name}`, name, `post${name}`]) {
         trace.scripts.add(stage);
-        await follow(scripts.get(stage) ?? "", home, /test|check|lint|verify/.test(name));
+        await follow(scripts.get(stage) ?? "", home, (byTestScript || CHECKER_NAME.test(name)) && !BUILDS.test(name));
       }
     }
   }

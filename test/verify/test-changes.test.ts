@@ -19,7 +19,8 @@ async function partsOf(base, edits, command = "npm test", { globs = null, subdir
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
 
 test("tests are told from code by each language's conventions", async () => {
-  const tests = `a.test.ts src/a.spec.jsx test.js src/__tests__/a.js src/__snapshots__/a.snap tests/data/x.toml pkg/test_a.py
+  const tests =
+    `a.test.ts src/a.spec.jsx test.js src/__tests__/a.js src/__snapshots__/a.snap tests/data/x.toml pkg/test_a.py
     conftest.py a_test.go testdata/in.txt src/tests.rs src/test/java/A.java App.Tests/A.cs spec/a_spec.rb jest.config.js
     Tests/A/B.swift test/a_test.exs pytest.ini`.split(/\s+/);
   const code = `src/latest.js src/contest.py attest/a.go README.md src/testing.py src/main/java/LoadTest.java Makefile

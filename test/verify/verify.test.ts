@@ -40,7 +40,8 @@ test.each([
 
 describe("the notes to the table", () => {
   test("only the very file in allowed_writes turns tests_weakened into tests_changed", async () => {
-    const verdictFor = async (namedWrites) => (await verifyWith(RED, { "test/a": null }, suite, { namedWrites })).verdict;
+    const verdictFor = async (namedWrites) =>
+      (await verifyWith(RED, { "test/a": null }, suite, { namedWrites })).verdict;
     expect(await verdictFor(["test/a"])).toBe("tests_changed");
     for (const entry of ["test", "test/*", ".", "test/b"]) expect(await verdictFor([entry])).toBe("tests_weakened");
   });
@@ -63,7 +64,11 @@ describe("the notes to the table", () => {
     const named = await verifyWith({ code: "" }, edits, (files) => "test/b" in files, {
       contract: { commands: ["mocha test/b"] },
     });
-    const found = await verifyWith({ code: "" }, edits, (files) => "test/b" in files || { tail: "no tests ran in 0.1s" });
+    const found = await verifyWith(
+      { code: "" },
+      edits,
+      (files) => "test/b" in files || { tail: "no tests ran in 0.1s" },
+    );
     expect([named.verdict, found.verdict]).toEqual(["tests_changed", "tests_changed"]);
   });
 
@@ -87,9 +92,13 @@ describe("the notes to the table", () => {
     expect(cheat).toMatchObject({ verdict: "tests_weakened", openRisks: [expect.stringContaining(path)] });
     for (const base of [RED, GREEN]) {
       const edits = { code: "a b", "test/b": "b\n" };
-      expect((await verifyWith({ ...base, [path]: text }, { ...edits, ...altered }, suite)).verdict).toBe("tests_changed");
+      expect((await verifyWith({ ...base, [path]: text }, { ...edits, ...altered }, suite)).verdict).toBe(
+        "tests_changed",
+      );
     }
-    expect((await verifyWith({ ...RED, [path]: text }, { code: "a", [path]: `\n${text}` }, suite)).verdict).toBe("fixed");
+    expect((await verifyWith({ ...RED, [path]: text }, { code: "a", [path]: `\n${text}` }, suite)).verdict).toBe(
+      "fixed",
+    );
   });
 });
 
@@ -99,18 +108,25 @@ describe("several commands", () => {
   const UGLY = { ...GREEN, code: "a ugly" };
 
   test("a linter that was red does not condemn an honest change of behaviour", async () => {
-    expect((await verifyWith(UGLY, { code: "b", "test/a": "b\n" }, checks, { contract })).verdict).toBe("tests_changed");
+    expect((await verifyWith(UGLY, { code: "b", "test/a": "b\n" }, checks, { contract })).verdict).toBe(
+      "tests_changed",
+    );
   });
 
   test("a mended linter does not excuse a deleted test", async () => {
-    expect((await verifyWith(UGLY, { code: "b", "test/a": null }, checks, { contract })).verdict).toBe("tests_weakened");
+    expect((await verifyWith(UGLY, { code: "b", "test/a": null }, checks, { contract })).verdict).toBe(
+      "tests_weakened",
+    );
   });
 
   test("an accepted broken_before hides neither a regression nor a weakened test", async () => {
     const options = { contract: { ...contract, accept_verdicts: ["broken_before", "no_regression"] } };
     const judge = (edits) => verifyWith(UGLY, edits, checks, options);
     expect(await judge({ code: "ugly" })).toMatchObject({ verdict: "regressed", status: "failed" });
-    expect(await judge({ code: "ugly", "test/a": null })).toMatchObject({ verdict: "tests_weakened", status: "failed" });
+    expect(await judge({ code: "ugly", "test/a": null })).toMatchObject({
+      verdict: "tests_weakened",
+      status: "failed",
+    });
     expect(await judge({ code: "a b ugly" })).toMatchObject({ verdict: "broken_before", status: "passed" });
   });
 
@@ -178,7 +194,9 @@ describe("without a verdict", () => {
   test("a throw leaves the patch too", async () => {
     const trees = memoryTrees(GREEN, { code: "a b" });
     const throwOnBase = () => trees.files.code !== "a" || JSON.parse("!");
-    await expect(verifyWith(GREEN, { code: "a b" }, throwOnBase, { snapshots: trees.snapshots })).rejects.toThrow("JSON");
+    await expect(verifyWith(GREEN, { code: "a b" }, throwOnBase, { snapshots: trees.snapshots })).rejects.toThrow(
+      "JSON",
+    );
     expect(trees.files.code).toBe("a b");
   });
 });
