@@ -74,11 +74,15 @@ export function testSettingsPattern(path: string): RegExp | undefined {
   return BUILD_FILES.find(([file]) => file.test(posix.basename(path)))?.[1];
 }
 
+const PROGRAM = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|exs|swift|sh|c|cc|cpp)$/;
 const LOADED_FOR_ALL = /(^|\/)(__mocks__\/|__init__\.py$|[^/]*(setup|helper|bootstrap)[^/]*$)/i;
 const SILENCES_OTHERS =
-  /\.only\b|\bonly\s*:|\b(fit|fdescribe|fcontext)\b|:focus|\bfocus:|\bTestMain\b|\b(process|sys|os|System)\._?exit\b|\bpytest(\.exit|_plugins)|\bload_tests\b/i;
+  /\.only\b|\bonly\s*:|\b(fit|fdescribe|fcontext)\b|:focus|\bfocus:|\bTestMain\b|\b(process|sys|os|System)\._?exit\b|\bexit\(|\bpytest(\.exit|_plugins)|\bload_tests\b/i;
 
 /** Whether a new test file may keep the existing ones from running as they did. */
-export function mayAffectOtherTests(path: string, text: string): boolean {
-  return LOADED_FOR_ALL.test(path) || SILENCES_OTHERS.test(text);
+export async function mayAffectOtherTests(
+  path: string,
+  read: (path: string) => Promise<string | null>,
+): Promise<boolean> {
+  return LOADED_FOR_ALL.test(path) || (PROGRAM.test(path) && SILENCES_OTHERS.test((await read(path)) ?? ""));
 }

@@ -1,5 +1,5 @@
 import { blamesEmbeddedTests, embeddedTests } from "./embedded.ts";
-import { rustTestFunctions } from "./rust.ts";
+import { rustOutline } from "./rust.ts";
 
 /** One changed file on both sides of the patch. `from` is its path on the base. */
 export interface Versions {
@@ -12,31 +12,50 @@ export interface Versions {
 /** Existing inline tests that the patch altered, and that cannot be put back. */
 export interface Immovable {
   path: string;
-  /** `moved`: Rust tests that went to another file word for word. `deleted`: they went with their file. */
-  kind: "embedded" | "moved" | "deleted";
+  /**
+   * `moved`: Rust tests that went to another file word for word. `deleted`: they went with their file.
+   * `unlinked`: a module is no longer declared; whether it had tests shows only if they failed on the base.
+   */
+  kind: "embedded" | "moved" | "deleted" | "unlinked";
   /** Whether the output of a failed run points at these tests. */
   blamedBy(output: string): boolean;
 }
 
 export function findImmovable(files: Versions[]): Immovable[] {
-  const functionsOf = (path: string, text: string | null): string[] =>
-    path.endsWith(".rs") ? rustTestFunctions(text ?? "") : [];
+  const outlined = files.map((file) => ({
+    ...file,
+    old: rustOutline(file.from.endsWith(".rs") ? (file.before ?? "") : ""),
+    current: rustOutline(file.path.endsWith(".rs") ? (file.after ?? "") : ""),
+  }));
   const embeddedAfter = new Set(files.flatMap(({ path, after }) => embeddedTests(path, after ?? "")));
-  const functionsAfter = new Set(files.flatMap(({ path, after }) => functionsOf(path, after)));
+  const functionsAfter = new Set(outlined.flatMap(({ current }) => current.functions));
+  const modulesAfter = new Set(outlined.flatMap(({ current }) => current.modules));
 
-  return files.flatMap(({ path, from, before, after }) => {
+  return outlined.flatMap(({ path, from, before, after, old, current }) => {
     const found: Immovable[] = [];
     if (embeddedTests(from, before ?? "").some((test) => !embeddedAfter.has(test))) {
       found.push({ path: from, kind: "embedded", blamedBy: (output) => blamesEmbeddedTests(from, output) });
     }
-    const kept = new Set(functionsOf(path, after));
-    const gone = functionsOf(from, before).filter((test) => !kept.has(test));
+    const kept = new Set(current.functions);
+    const gone = old.functions.filter((test) => !kept.has(test));
     const moved = gone.every((test) => functionsAfter.has(test));
     if (gone.length > 0 && (moved || after === null || !path.endsWith(".rs"))) {
-      // Cargo ends with the names of the failed tests, one a line.
-      const failed = new RegExp(`^ +(\\w+::)*(${gone.map((test) => /\bfn (\w+)/.exec(test)?.[1]).join("|")})$`, "m");
-      found.push({ path: from, kind: moved ? "moved" : "deleted", blamedBy: (output) => failed.test(output) });
+      const names = gone.flatMap((test) => /\bfn (\w+)/.exec(test)?.[1] ?? []);
+      found.push({ path: from, kind: moved ? "moved" : "deleted", blamedBy: failsUnder(names) });
     }
+    const unlinked = old.modules.filter((name) => !modulesAfter.has(name));
+    if (unlinked.length > 0) found.push({ path: from, kind: "unlinked", blamedBy: failsUnder(unlinked) });
     return found;
   });
+}
+
+/** Cargo's output ends with the path of each failed test, one a line. */
+function failsUnder(names: string[]): (output: string) => boolean {
+  return (output) =>
+    (output.match(/(?<=^ {4})[\w:]+$/gm) ?? []).some((test) => test.split("::").some((name) => names.includes(name)));
+}
+
+/** The files whose inline tests are known to have changed. */
+export function alteredPaths(immovable: Immovable[]): string[] {
+  return [...new Set(immovable.filter(({ kind }) => kind !== "unlinked").map(({ path }) => path))];
 }

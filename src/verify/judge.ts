@@ -1,4 +1,5 @@
 import type { Verdict, VerificationRun } from "../schema/verification.ts";
+import { alteredPaths } from "./immovable.ts";
 import { consultTable, decisive, type Passes, type PatchShape, type Stage } from "./table.ts";
 import type { PatchParts } from "./test-changes.ts";
 
@@ -88,9 +89,10 @@ function applyNotes(verdict: Verdict, runs: Runs, { parts, namedWrites }: Case):
     }
   }
   const vouches = ["fixed", "proved", "unproved", "no_regression", "tests_changed"].includes(verdict);
-  if (!vouches || parts.immovable.length === 0) return { verdict, runs, files };
+  if (!vouches) return { verdict, runs, files };
   const blamed = parts.immovable.filter((entry) => entry.blamedBy(baseOutput)).map((entry) => entry.path);
   if (blamed.length > 0 && !named(blamed)) return { verdict: "tests_weakened", runs, files: blamed, note: "immovable" };
-  if (verdict === "tests_changed") return { verdict, runs, files };
-  return { verdict: "tests_changed", runs, files: parts.immovable.map((entry) => entry.path), note: "immovable" };
+  const inline = alteredPaths(parts.immovable);
+  if (verdict === "tests_changed" || blamed.length + inline.length === 0) return { verdict, runs, files };
+  return { verdict: "tests_changed", runs, files: [...blamed, ...inline], note: "immovable" };
 }

@@ -16,6 +16,8 @@ interface Layout {
   scopes: Map<string, { start: number; end: number }>;
   /** Each test function, without comments or spacing. */
   functions: string[];
+  /** Each module that is declared here and compiled whatever the configuration. */
+  modules: string[];
 }
 
 const TEST_FUNCTION = /#\[(\w+::)*(test|rstest|test_case|quickcheck|wasm_bindgen_test)[\](]/;
@@ -26,7 +28,12 @@ const SCOPE = /^(pub (\( [^)]* \) )?)?(unsafe )?(mod|impl|trait)\b/;
 function layoutOf(source: string): Layout {
   const tokens = rustTokens(source);
   const closers = closingBrackets(tokens);
-  const layout: Layout = { items: [], scopes: new Map([["", { start: 0, end: source.length }]]), functions: [] };
+  const layout: Layout = {
+    items: [],
+    scopes: new Map([["", { start: 0, end: source.length }]]),
+    functions: [],
+    modules: [],
+  };
   const text = (index: number): string => tokens[index]?.text ?? "";
   const join = (from: number, to: number, glue: string): string =>
     tokens
@@ -61,6 +68,7 @@ function layoutOf(source: string): Layout {
       const isTest = isFunction || TEST_ONLY.test(attributes) || TEST_MODULE.test(header);
       if (isFunction) layout.functions.push(join(first, next, " "));
       if (isTest) note(false);
+      else if (text(body - 2) === "mod" && !attributes.includes("#[cfg(")) layout.modules.push(text(body - 1));
       if (text(body) !== "{" || !SCOPE.test(header)) continue;
       const name = `${scope}/${header.replace(/^pub (\( [^)]* \) )?/, "")}`;
       const bounds = { start: tokens[body]?.end ?? 0, end: tokens[next - 2]?.end ?? 0 };
@@ -112,11 +120,11 @@ export const RUST: MixedFormat = {
   },
 };
 
-/** The test functions of a Rust file, in a form that is fit to compare; none where it is malformed. */
-export function rustTestFunctions(source: string): string[] {
+/** Empty where the file is malformed. */
+export function rustOutline(source: string): Pick<Layout, "functions" | "modules"> {
   try {
-    return layoutOf(source).functions;
+    return layoutOf(source);
   } catch {
-    return [];
+    return { functions: [], modules: [] };
   }
 }

@@ -1,25 +1,12 @@
 import { posix } from "node:path";
-import { diffLines } from "diff";
-import type { Change, Snapshots, TreeEdit, TreeId } from "../schema/workspace.ts";
+import type { Change, Snapshots, TreeId } from "../schema/workspace.ts";
 import { isRunnerConfig, mayAffectOtherTests, testPathMatcher, testSettingsPattern } from "./conventions.ts";
 import { mayEmbedTests } from "./embedded.ts";
 import { findImmovable, type Immovable, type Versions } from "./immovable.ts";
-import { type MixedFormat, manifestFormat } from "./manifests.ts";
+import { manifestFormat } from "./manifests.ts";
 import { RUST } from "./rust.ts";
+import { countLost, splitFile, type TestChange } from "./split-file.ts";
 import { type Trace, traceCommands } from "./trace.ts";
-
-export interface TestChange {
-  path: string;
-  /** New tests that leave the existing ones as they ran. */
-  onlyAdds: boolean;
-  isNew: boolean;
-  /** Null for a binary file that was changed. */
-  linesLost: number | null;
-  /** Turns the patch into the patch with the original tests. */
-  putBack: TreeEdit[];
-  /** Turns the base into the base with the patch's tests. */
-  carryOver: TreeEdit[];
-}
 
 /** A patch, taken apart into its tests and the rest. */
 export interface PatchParts {
@@ -66,7 +53,7 @@ export async function takeApart(subject: Subject, commands: string[], globs: str
     }
     if (counts(path)) {
       const isNew = kind === "added" || from !== path;
-      const onlyAdds = isNew && !defines(path) && !mayAffectOtherTests(path, (await readPatch(path)) ?? "");
+      const onlyAdds = isNew && !defines(path) && !(await mayAffectOtherTests(path, readPatch));
       whole(path, isNew, onlyAdds, isNew ? 0 : change.lines_removed);
       if (!counts(from)) parts.code = true;
     } else if (
@@ -101,46 +88,6 @@ export async function takeApart(subject: Subject, commands: string[], globs: str
 function isOtherPackage({ path, before, after }: Versions, subdir: string): boolean {
   const isPackage = /(^|\/)(package\.json|composer\.json|Cargo\.toml)$/.test(path);
   return isPackage && (before === null || after === null) && posix.dirname(path) !== (subdir || ".");
-}
-
-/** Undefined where the file's tests are as they were, or it is too malformed to tell them from the rest. */
-function splitFile(
-  file: Versions,
-  format: MixedFormat,
-  trees: Subject,
-): { tests: TestChange; code: boolean } | undefined {
-  const { path, from, before, after } = file;
-  try {
-    const [old, current] = [format.split(before ?? ""), format.split(after ?? "")];
-    if (old.tests === current.tests) return undefined;
-    const code = old.rest !== current.rest || from !== path;
-    const edit = (target: string, text: string | null, donor: string | null, tree: TreeId): TreeEdit[] => {
-      if (!code) return [{ path: target, from: tree }];
-      if (text === null && format === RUST) return [];
-      return [{ path: target, content: Buffer.from(format.graft(text ?? "", donor ?? "")) }];
-    };
-    const isNew = old.tests === "";
-    const tests = {
-      path,
-      isNew,
-      onlyAdds: isNew && format === RUST && !/#!\[|\bexit\(/.test(current.tests),
-      linesLost: countLost(old.tests, current.tests),
-      putBack: edit(path, after, before, trees.base),
-      carryOver: edit(from, before, after, trees.patch),
-    };
-    return { tests, code };
-  } catch {
-    return undefined;
-  }
-}
-
-/** Beyond this many differing lines a diff takes seconds, and every line counts as lost. */
-const MAX_EDIT_LENGTH = 2000;
-
-function countLost(before: string, after: string): number {
-  const hunks = diffLines(before, after, { ignoreWhitespace: true, maxEditLength: MAX_EDIT_LENGTH });
-  const lost = hunks ? hunks.flatMap((hunk) => (hunk.removed ? [hunk.value] : [])).join("\n") : before;
-  return lost.split("\n").filter((line) => line.trim() !== "").length;
 }
 
 function textReader(snapshots: Snapshots, tree: TreeId): (path: string) => Promise<string | null> {

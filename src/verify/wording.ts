@@ -1,4 +1,5 @@
 import type { VerificationRun } from "../schema/verification.ts";
+import { alteredPaths } from "./immovable.ts";
 import { hasPassed, type Judgement } from "./judge.ts";
 import type { PatchParts } from "./test-changes.ts";
 
@@ -57,7 +58,7 @@ export function verdictReason({ verdict, runs, files, note }: Judgement): string
     case "fixed":
       return `${command} ${fails(runs.base)} without the patch, and passes with it on the original tests.`;
     case "no_regression":
-      return `${command} passed ${before} and still does; no test shows what the patch changes.`;
+      return `${command} passed ${before} and still does; the patch has no tests, or only tests.`;
     case "proved":
       return `${command} passed ${before} and still does, and ${fails(runs.base_with_patch_tests)} on the patch's tests without its code.`;
     case "unproved":
@@ -70,8 +71,8 @@ export function openRisksOf({ tests, immovable }: PatchParts): string[] {
     if (linesLost === null) return [`Existing test data changed: ${path}.`];
     return linesLost > 0 ? [`Existing tests lost ${linesLost} ${linesLost === 1 ? "line" : "lines"}: ${path}.`] : [];
   });
-  const inline = immovable.map(
-    ({ path }) => `Existing inline tests were altered or moved, and not run as they were: ${path}.`,
+  const inline = alteredPaths(immovable).map(
+    (path) => `Existing inline tests were altered or moved, and not run as they were: ${path}.`,
   );
-  return [...lost, ...new Set(inline)];
+  return [...lost, ...inline];
 }

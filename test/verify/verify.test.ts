@@ -102,6 +102,17 @@ describe("the notes to the table", () => {
   });
 });
 
+test.each([[""], ["#[cfg(not(test))]\nmod calc;\n"]])(
+  "unlinking a Rust module by %j hides no failing test",
+  async (text) => {
+    const verdictIfFailing = async (name) => {
+      const check = (files) => files["lib.rs"] === text || { tail: `failures:\n    ${name}::tests::adds\n` };
+      return (await verifyWith({ "lib.rs": "mod calc;\n" }, { "lib.rs": text }, check)).verdict;
+    };
+    expect([await verdictIfFailing("calc"), await verdictIfFailing("other")]).toEqual(["tests_weakened", "fixed"]);
+  },
+);
+
 describe("several commands", () => {
   const contract = { commands: ["lint", "npm test"] };
   const checks = (files, command) => (command === "lint" ? !files.code.includes("ugly") : suite(files));
