@@ -1,19 +1,18 @@
 // An index only says where to look. An entry is added before job.json changes and removed after, and every reader
 // checks what it finds against job.json, so a crash can leave a useless entry but never hide a job.
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
 import { digest } from "./builtins.ts";
-import { ignoring, tryReadRecord } from "./files.ts";
-import { ID_LENGTH, indexRoot, type JobDir, jobDir } from "./paths.ts";
+import { tryReadRecord } from "./files.ts";
+import { addLookups } from "./lookup.ts";
+import { indexRoot, type JobDir, jobDir } from "./paths.ts";
 import { addToTimeline, readTimeline, removeFromTimeline } from "./timeline.ts";
 
 export interface Job {
   dir: JobDir;
   record: JobRecord;
 }
-
-export type LookupKey = { sessionId: string } | { sessionName: string } | { threadId: string };
 
 export const timelines = {
   live: (store: string): string => join(indexRoot(store), "live"),
@@ -24,10 +23,6 @@ export const timelines = {
 
 export function openRoot(store: string): string {
   return join(indexRoot(store), "open");
-}
-
-export function lookupRoot(store: string): string {
-  return join(indexRoot(store), "lookup");
 }
 
 export function collectedMark(dir: JobDir): string {
@@ -49,62 +44,31 @@ function timelinesOf(dir: JobDir, record: JobRecord | null): string[] {
   ];
 }
 
-function keysOf(record: JobRecord | null): string[] {
-  if (!record) return [];
-  const keys: LookupKey[] = [{ threadId: record.thread_id }];
-  if (record.session_id !== null) keys.push({ sessionId: record.session_id });
-  if (record.session_name !== null) keys.push({ sessionName: record.session_name });
-  return keys.map(hashOf);
-}
-
-function hashOf(key: LookupKey): string {
-  return digest(JSON.stringify(key));
-}
-
-/** Keys are many and have few jobs each, so they share 256 append-only files. */
-function lookupFile(store: string, hash: string): string {
-  return join(lookupRoot(store), hash.slice(0, 2));
-}
-
 /** Keeps the indexes true across `change`, which turns the job from `before` into `after`; null is no job. */
 export function reindex(dir: JobDir, before: JobRecord | null, after: JobRecord | null, change?: () => void): void {
   const [was, is] = [timelinesOf(dir, before), timelinesOf(dir, after)];
   if (after) {
     for (const timeline of is) if (!was.includes(timeline)) addToTimeline(timeline, after);
-    const known = keysOf(before);
-    for (const hash of keysOf(after)) if (!known.includes(hash)) addLookup(dir.store, hash, after);
+    addLookups(dir.store, before, after);
   }
   change?.();
   if (before) for (const timeline of was) if (!is.includes(timeline)) removeFromTimeline(timeline, before);
-}
-
-function addLookup(store: string, hash: string, record: JobRecord): void {
-  const file = lookupFile(store, hash);
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  appendFileSync(file, `${hash} ${record.created_at} ${record.job_id}\n`, { mode: 0o600 });
-}
-
-/** The jobs that have or had this key, newest first. */
-export function lookUp(store: string, key: LookupKey): Generator<Job> {
-  const hash = hashOf(key);
-  const text = ignoring(["ENOENT"], () => readFileSync(lookupFile(store, hash), "latin1")) ?? "";
-  const lines = [...(text.match(new RegExp(`${hash} \\S+ \\w{${ID_LENGTH}}`, "g")) ?? [])].sort().reverse();
-  return loadJobs(
-    store,
-    lines.map((line) => line.slice(-ID_LENGTH)),
-  );
 }
 
 export function jobsOn(store: string, timeline: string): Generator<Job> {
   return loadJobs(store, readTimeline(timeline));
 }
 
-function* loadJobs(store: string, ids: Iterable<string>): Generator<Job> {
+export function* loadJobs(store: string, ids: Iterable<string>): Generator<Job> {
   for (const id of ids) {
     const dir = jobDir(store, id);
     const record = tryReadRecord(dir);
     if (record) yield { dir, record };
   }
+}
+
+export function* liveJobs(store: string): Generator<Job> {
+  for (const job of jobsOn(store, timelines.live(store))) if (!hasEnded(job.record.state)) yield job;
 }
 
 export function newestFirst(a: { created_at: string }, b: { created_at: string }): number {

@@ -60,7 +60,8 @@ export class JobLock {
     // A word is shorter than a pipe's atomic write, so it arrives whole.
     this.#control ??= new Socket({ fd: this.fds[1], readable: true, writable: false }).on("data", (bytes) => {
       for (const word of bytes.toString().split("\n")) {
-        if (word === "cancel" || word === "pause") for (const notify of this.#listeners) notify(word);
+        if (word !== "cancel" && word !== "pause") continue;
+        for (const notify of this.#listeners) if (!this.#released) notify(word);
       }
     });
   }

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { JOB_ERROR_TYPES } from "../schema/errors.ts";
-import { FORMAT, JobRecord, JobState, Lineage } from "../schema/job.ts";
+import { FORMAT, hasEnded, JobRecord, JobState, Lineage } from "../schema/job.ts";
 import { Outcome } from "../schema/outcome.ts";
 import { Verdict } from "../schema/verification.ts";
 import { tryReadJson, tryReadRecord } from "./files.ts";
@@ -12,7 +12,9 @@ const amount = z.nullable(z.number());
 /** One line of ledger.jsonl: a job as it stood at one time. It has no path, so that a store can be moved. */
 export const LedgerLine = z.object({
   job_id: z.string(),
-  /** When the line was written; never before `created_at`. A reader going backwards knows from it when to stop. */
+  /** Whether no earlier line can be about this job's end. */
+  first: z.boolean(),
+  /** When the line was written: no line before it is of a job created later. */
   at: z.string(),
   format: z.literal(FORMAT),
   state: JobState,
@@ -44,28 +46,23 @@ export const LedgerLine = z.object({
 });
 export type LedgerLine = z.infer<typeof LedgerLine>;
 
-export type LedgerEntry = { job_path: string } & Omit<
-  LedgerLine,
-  "at" | "format" | "source_root" | "composite" | "patch_cost_usd"
->;
+export type LedgerEntry = { job_path: string } & Omit<LedgerLine, "first" | "at" | "format" | "patch_cost_usd">;
 
 export function entryOf(store: string, line: LedgerLine): LedgerEntry {
-  const {
-    job_id,
-    at: _at,
-    format: _format,
-    source_root: _root,
-    composite: _many,
-    patch_cost_usd: _cost,
-    ...rest
-  } = line;
+  const { job_id, first: _first, at: _at, format: _format, patch_cost_usd: _cost, ...rest } = line;
   return { job_id, job_path: jobDir(store, job_id).path, ...rest };
+}
+
+/** Reads the start of a line without parsing the rest. */
+export function headOf(line: string): { id: string; first: boolean } | null {
+  const [, id, first] = /^\uFEFF?\{"job_id":"(\w+)","first":(true|false),/.exec(line) ?? [];
+  return id === undefined ? null : { id, first: first === "true" };
 }
 
 /** Null for a torn or damaged line. */
 export function parseLine(line: string): LedgerLine | null {
   try {
-    return LedgerLine.parse(JSON.parse(line));
+    return LedgerLine.parse(JSON.parse(line.trim()));
   } catch {
     return null;
   }
@@ -76,11 +73,11 @@ export function tryReadOutcome(dir: JobDir): Outcome | null {
 }
 
 export function lineOf(dir: JobDir, record: JobRecord, outcome: Outcome | null): LedgerLine {
-  const now = new Date().toISOString();
   const cost = outcome?.total_cost_usd ?? null;
   return {
     job_id: record.job_id,
-    at: now > record.created_at ? now : record.created_at,
+    first: !hasEnded(record.state),
+    at: new Date(Math.max(Date.now(), Date.parse(record.created_at) || 0)).toISOString(),
     format: FORMAT,
     state: record.state,
     ok: outcome?.ok ?? null,

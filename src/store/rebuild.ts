@@ -1,10 +1,12 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasEnded } from "../schema/job.ts";
+import { endedTotals, forgetTotals } from "./checkpoint.ts";
 import { removeFile, tryReadRecord } from "./files.ts";
 import { allJobDirs } from "./find.ts";
 import { reindex } from "./indexes.ts";
 import { lineOf, tryReadOutcome } from "./ledger-entry.ts";
+import { replaceLines } from "./line-file.ts";
 import { withMutexSync } from "./mutex.ts";
 import { indexRoot, jobDir, jobsRoot, ledgerPath } from "./paths.ts";
 
@@ -14,10 +16,6 @@ export const LEDGER_MUTEX = "store:ledger";
 /** Present once the indexes cover every job. */
 export function indexedMark(store: string): string {
   return join(indexRoot(store), "complete");
-}
-
-export function checkpointPath(store: string): string {
-  return join(indexRoot(store), "totals.json");
 }
 
 function needsRebuild(store: string): boolean {
@@ -39,38 +37,25 @@ function rebuild(store: string): number {
   const order: string[] = [];
   for (const dir of allJobDirs(store)) {
     const record = tryReadRecord(dir);
-    if (!record) continue;
-    // Added to what is there: a job that is being published right now has its entries before its job.json.
-    reindex(dir, null, record);
-    order.push(`${record.created_at} ${dir.id}`);
+    if (record) order.push(`${record.created_at} ${dir.id}`);
   }
-  replaceLedger(store, linesOf(store, order.sort()));
   mkdirSync(indexRoot(store), { recursive: true, mode: 0o700 });
+  forgetTotals(store);
+  replaceLines(ledgerPath(store), indexEach(store, order.sort()));
   writeFileSync(indexedMark(store), "", { mode: 0o600 });
+  endedTotals(store);
   return order.length;
 }
 
-function* linesOf(store: string, order: string[]): Generator<string> {
+/** Indexes each job, and yields its ledger line. */
+function* indexEach(store: string, order: string[]): Generator<string> {
   for (const item of order) {
     const dir = jobDir(store, item.slice(item.lastIndexOf(" ") + 1));
     const record = tryReadRecord(dir);
     if (!record) continue;
+    // Added to what is there: a job that is being published right now has its entries before its job.json.
+    reindex(dir, null, record);
     const outcome = hasEnded(record.state) ? tryReadOutcome(dir) : null;
-    yield JSON.stringify({ ...lineOf(dir, record, outcome), at: record.created_at });
-  }
-}
-
-/** The caller holds LEDGER_MUTEX. */
-export function replaceLedger(store: string, lines: Iterable<string>): void {
-  const temporary = `${ledgerPath(store)}.tmp`;
-  const fd = openSync(temporary, "w", 0o600);
-  try {
-    for (const line of lines) writeFileSync(fd, `${line}\n`);
-    fsyncSync(fd);
-    removeFile(checkpointPath(store));
-    renameSync(temporary, ledgerPath(store));
-  } finally {
-    closeSync(fd);
-    rmSync(temporary, { force: true });
+    yield JSON.stringify({ ...lineOf(dir, record, outcome), first: true, at: record.created_at });
   }
 }

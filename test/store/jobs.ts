@@ -113,11 +113,14 @@ export function start(store, changes = {}) {
   return lock;
 }
 
+export function handoffOf({ format, job_id, ok, summary, findings, open_risks, changed_files }) {
+  const about = { role: "implementer", goal: "Mend the parser", verdict: null, failure: null };
+  return { format, job_id, ok, summary, findings, open_risks, changed_files, ...about };
+}
+
 export function end(lock, changes = {}) {
   const outcome = outcomeOf(lock.dir, lock.record(), changes);
-  const { format, job_id, ok, summary, findings, open_risks, changed_files } = outcome;
-  const about = { role: "implementer", goal: "Mend the parser", verdict: null, failure: null };
-  lock.finish(outcome, { format, job_id, ok, summary, findings, open_risks, changed_files, ...about });
+  lock.finish(outcome, handoffOf(outcome));
   return lock.dir;
 }
 

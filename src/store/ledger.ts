@@ -1,0 +1,81 @@
+import { hasEnded } from "../schema/job.ts";
+import { tryReadRecord } from "./files.ts";
+import { liveJobs } from "./indexes.ts";
+import { entryOf, type LedgerEntry, type LedgerLine, lineOf, parseLine, tryReadOutcome } from "./ledger-entry.ts";
+import { jobDir, ledgerPath } from "./paths.ts";
+import { ensureIndexed } from "./rebuild.ts";
+import { tailOf } from "./tail.ts";
+
+export interface LedgerQuery {
+  limit: number;
+  state?: string;
+  runtime?: string;
+  provider?: string;
+  /** The runtime's id or the caller's name for it. */
+  sessionId?: string;
+  field?: string;
+}
+
+export interface LineQuery {
+  limit: number;
+  /** Values that fields must have; undefined asks nothing. */
+  where: { [Key in keyof LedgerLine]?: string };
+  /** Text that every wanted line holds, which saves parsing the others. */
+  needles?: string[];
+  accept?: (line: LedgerLine) => boolean;
+}
+
+const HAS_ENDED = '"finished_at":"';
+
+/** Newest first, each job once, as it stands now. */
+export function listLedger(store: string, { limit, sessionId, ...filters }: LedgerQuery): LedgerEntry[] {
+  const where = { state: filters.state, runtime: filters.runtime, provider: filters.provider, field: filters.field };
+  const ofSession = sessionId !== undefined && {
+    needles: [JSON.stringify(sessionId)],
+    accept: (line: LedgerLine) => line.session_id === sessionId || line.session_name === sessionId,
+  };
+  return newestLines(store, { limit, where, ...ofSession }).map((line) => entryOf(store, line));
+}
+
+/** Live jobs come from their index, and ended ones from the ledger's tail, read only as far back as needed. */
+export function newestLines(store: string, { limit, where, needles = [], accept }: LineQuery): LedgerLine[] {
+  ensureIndexed(store);
+  if (limit < 1) return [];
+  const wanted = Object.entries(where).filter(([, value]) => value !== undefined);
+  const best: LedgerLine[] = [];
+  const taken = new Set<string>();
+  const canEnter = (time: string): boolean => best.length < limit || time > (best.at(-1)?.created_at ?? "");
+
+  function offer(line: LedgerLine | null): void {
+    if (!line) return;
+    const fields = new Map(Object.entries(line));
+    if (!wanted.every(([key, value]) => fields.get(key) === value) || accept?.(line) === false) return;
+    best.splice(best.findLastIndex((other) => other.created_at >= line.created_at) + 1, 0, line);
+    taken.add(line.job_id);
+    if (best.length > limit) best.pop();
+  }
+
+  for (const { dir, record } of liveJobs(store)) {
+    if (!canEnter(record.created_at)) break;
+    offer(lineOf(dir, record, null));
+  }
+  if (where.state === "queued" || where.state === "running") return best;
+
+  const fieldNeedles = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);
+  for (const text of tailOf(ledgerPath(store), [...fieldNeedles, ...needles, HAS_ENDED])) {
+    const line = parseLine(text);
+    if (!line) continue;
+    if (!canEnter(line.at)) break;
+    if (!taken.has(line.job_id) && canEnter(line.created_at)) offer(confirmed(store, line));
+  }
+  return best;
+}
+
+/** The job's directory is the truth: it may be gone, or a crash may have come between the line and job.json. */
+function confirmed(store: string, line: LedgerLine): LedgerLine | null {
+  const dir = jobDir(store, line.job_id);
+  const record = tryReadRecord(dir);
+  if (!record) return null;
+  if (record.state === line.state && record.review === line.review) return line;
+  return lineOf(dir, record, hasEnded(record.state) ? tryReadOutcome(dir) : null);
+}

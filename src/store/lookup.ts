@@ -1,0 +1,75 @@
+// Finds the jobs of a session or a thread. Such keys are many and have few jobs each, so they share 256
+// append-only files of lines `<key's hash> <created_at> <job id>`.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { JobRecord } from "../schema/job.ts";
+import { digest } from "./builtins.ts";
+import { namesIn } from "./files.ts";
+import { appendLine, filterLines } from "./line-file.ts";
+import { withMutexSync } from "./mutex.ts";
+import { ID_LENGTH, indexRoot } from "./paths.ts";
+import { tailOf } from "./tail.ts";
+
+export type LookupKey = { sessionId: string } | { sessionName: string } | { threadId: string };
+
+const LOOKUP_MUTEX = "store:lookup";
+/** Lines are appended nearly in order of creation, so sorting this many at a time is enough. */
+const SORT_WINDOW = 256;
+
+function lookupRoot(store: string): string {
+  return join(indexRoot(store), "lookup");
+}
+
+function hashOf(key: LookupKey): string {
+  if ("sessionId" in key) return digest(`session ${key.sessionId}`);
+  return digest("sessionName" in key ? `name ${key.sessionName}` : `thread ${key.threadId}`);
+}
+
+function hashesOf(record: JobRecord): string[] {
+  const keys: LookupKey[] = [{ threadId: record.thread_id }];
+  if (record.session_id !== null) keys.push({ sessionId: record.session_id });
+  if (record.session_name !== null) keys.push({ sessionName: record.session_name });
+  return keys.map(hashOf);
+}
+
+export function hasKey(record: JobRecord, key: LookupKey): boolean {
+  return hashesOf(record).includes(hashOf(key));
+}
+
+export function addLookups(store: string, before: JobRecord | null, after: JobRecord): void {
+  const known = before ? hashesOf(before) : [];
+  for (const hash of hashesOf(after)) {
+    if (known.includes(hash)) continue;
+    const path = join(lookupRoot(store), hash.slice(0, 2));
+    const prepare = (): void => {
+      mkdirSync(lookupRoot(store), { recursive: true, mode: 0o700 });
+      writeFileSync(path, "", { flag: "a", mode: 0o600 });
+    };
+    appendLine({ store, path, mutex: LOOKUP_MUTEX, prepare }, `${hash} ${after.created_at} ${after.job_id}`);
+  }
+}
+
+/** The ids of the jobs that have or had this key, newest first. */
+export function* lookUp(store: string, key: LookupKey): Generator<string> {
+  const hash = hashOf(key);
+  const idsOf = (lines: string[]): string[] => lines.sort().reverse().map(idOf);
+  const window: string[] = [];
+  for (const line of tailOf(join(lookupRoot(store), hash.slice(0, 2)), [hash])) {
+    if (window.push(line) === SORT_WINDOW) yield* idsOf(window.splice(0));
+  }
+  yield* idsOf(window);
+}
+
+export function forgetLookups(store: string, ids: Set<string>): void {
+  const isForgotten = (line: string): boolean => ids.has(idOf(line));
+  withMutexSync(store, LOOKUP_MUTEX, () => {
+    for (const name of namesIn(lookupRoot(store))) {
+      const path = join(lookupRoot(store), name);
+      if (readFileSync(path, "utf8").split("\n").some(isForgotten)) filterLines(path, (line) => !isForgotten(line));
+    }
+  });
+}
+
+function idOf(line: string): string {
+  return line.slice(-ID_LENGTH);
+}
