@@ -1,7 +1,9 @@
+import { closeSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import { stripVTControlCharacters } from "node:util";
 import { type Cleanup, NOTHING_STARTED } from "../schema/cleanup.ts";
 import { openLog } from "./log.ts";
+import { openRealPipe } from "./real-pipe.ts";
 import { redactor } from "./redact.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { awakeTimer } from "./timer.ts";
@@ -37,9 +39,7 @@ const STOPPED: Ending = { exitCode: null, timedOut: false, aborted: false };
 /** Runs a command line through /bin/sh, and ends all that it started. Rejects only if the shell cannot start. */
 export async function runShell(spec: ShellSpec): Promise<ShellResult> {
   if (spec.signal.aborted) return { ...STOPPED, aborted: true, tail: "", cleanup: NOTHING_STARTED };
-  // One pipe for both streams keeps their order. The outer shell replaces itself, and leaves the command as typed.
-  const args = ["-c", 'exec /bin/sh -c -- "$1" </dev/null 2>&1', "sh", spec.command];
-  const tree = await startTree({ ...spec, command: "/bin/sh", args });
+  const tree = await startShell(spec);
   const log = openLog(spec.logPath, spec.secrets);
   const logged = [tree.stdout, tree.stderr].map((stream) => finished(stream.on("data", log.write)));
   const ending = await firstEnding(tree, spec);
@@ -49,6 +49,20 @@ export async function runShell(spec: ShellSpec): Promise<ShellResult> {
   // Taking out colour codes can put a highlighted secret back together.
   const tail = redactor(spec.secrets)(plainText(log.tail())).slice(-TAIL_CHARACTERS);
   return { ...ending, tail: tail.replace(/^[\udc00-\udfff]/, ""), cleanup };
+}
+
+async function startShell(spec: ShellSpec): Promise<ProcessTree> {
+  // One pipe for both streams keeps their order. The outer shell replaces itself, and leaves the command as typed.
+  const args = ["-c", 'exec /bin/sh -c -- "$1" </dev/null 2>&1', "sh", spec.command];
+  const pipe = await openRealPipe(`${spec.logPath}.pipe`);
+  try {
+    return await startTree({ ...spec, command: "/bin/sh", args }, pipe);
+  } catch (error) {
+    pipe?.reader.destroy();
+    throw error;
+  } finally {
+    if (pipe) closeSync(pipe.writeFd);
+  }
 }
 
 function firstEnding(tree: ProcessTree, { timeoutSeconds, signal }: ShellSpec): Promise<Ending> {

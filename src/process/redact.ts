@@ -7,6 +7,8 @@ const CREDENTIAL_NAME =
 /** Names that say where a credential is or how it is used, as SSH_AUTH_SOCK and GIT_CONFIG_KEY_0 do. */
 const ABOUT_A_CREDENTIAL =
   /_(FILE|PATH|DIR|SOCK|URL|URI|HOST|ENDPOINT|NAME|USER|USERNAME|TYPE|METHOD|MODE|PROVIDER|HELPER|LIMIT|MS)$|^GIT_CONFIG_KEY_|PUBLIC/i;
+/** Placeholders that are ordinary words too. */
+const PLACEHOLDER = /^(password|postgres|postgresql|changeme|undefined|disabled|required|localhost|placeholder)$/i;
 const FILE_PATH = /^~?(\/[\w.@ -]+)*\/[\w@ -]*\.[\w.-]+$/;
 const URL_PASSWORD = /:\/\/[^\s/:@]*:([^\s/]+)@/g;
 const HEADER_CREDENTIAL = /(?:(?:key|token|secret)\s*[:=]\s*|\b(?:bearer|basic)\s+)([^\s,]+)/gi;
@@ -19,7 +21,7 @@ export function secretsIn(env: Readonly<Record<string, string | undefined>>): st
     if (!CREDENTIAL_NAME.test(name) || ABOUT_A_CREDENTIAL.test(name) || FILE_PATH.test(value)) return passwords;
     return [value, ...passwords, ...captures(value, HEADER_CREDENTIAL)];
   });
-  return [...new Set(found)].filter((secret) => secret.length >= MIN_SECRET_LENGTH);
+  return [...new Set(found)].filter((secret) => secret.length >= MIN_SECRET_LENGTH && !PLACEHOLDER.test(secret));
 }
 
 function captures(text: string, pattern: RegExp): string[] {

@@ -5,6 +5,7 @@ import type { Cleanup } from "../schema/cleanup.ts";
 import { endFamily, type Finding } from "./end-family.ts";
 import { Family } from "./family.ts";
 import { isTagOf, newTag, withTag } from "./marker.ts";
+import type { RealPipe } from "./real-pipe.ts";
 import { relay } from "./relay.ts";
 import { inSandbox, type Sandbox } from "./sandbox.ts";
 import { table } from "./system-table.ts";
@@ -32,20 +33,27 @@ export type ProcessTree = {
   end(): Promise<Cleanup>;
 };
 
-export async function startTree(spec: TreeSpec): Promise<ProcessTree> {
+/** Rejects if the spawn fails. `realPipe` replaces the standard output; the caller closes its `writeFd`. */
+export async function startTree(spec: TreeSpec, realPipe: RealPipe | null = null): Promise<ProcessTree> {
   const tag = newTag(spec.marker);
   const { command, args } = spec.sandbox ? inSandbox(spec, spec.sandbox) : spec;
-  const child = spawn(command, args, { cwd: spec.cwd, env: withTag(spec.env, tag), detached: true });
-  const { pid } = child;
-  if (pid === undefined) throw (await once(child, "error"))[0];
+  const child = spawn(command, args, {
+    cwd: spec.cwd,
+    env: withTag(spec.env, tag),
+    detached: true,
+    stdio: ["pipe", realPipe?.writeFd ?? "pipe", "pipe"],
+  });
+  const { pid, stdin } = child;
+  const output = realPipe?.reader ?? child.stdout;
+  if (pid === undefined || !stdin || !output || !child.stderr) throw (await once(child, "error"))[0];
 
   const family = new Family((other) => other === tag, pid);
   const exited: ProcessTree["exited"] = new Promise((resolve) =>
     child.once("exit", (code, signal) => resolve({ code, signal })),
   );
   // A child may exit without reading its input: its exit tells that story.
-  child.stdin.on("error", () => {});
-  const [stdout, stderr] = [relay(child.stdout), relay(child.stderr)];
+  stdin.on("error", () => {});
+  const [stdout, stderr] = [relay(output), relay(child.stderr)];
   const stopTracking = track(family);
 
   async function end(): Promise<Cleanup> {
@@ -55,7 +63,7 @@ export async function startTree(spec: TreeSpec): Promise<ProcessTree> {
       since: family.since,
       wrapperPid: spec.sandbox ? pid : undefined,
     });
-    child.stdin.destroy();
+    stdin?.destroy();
     const released = await Promise.all([stdout.finish(), stderr.finish()]);
     if (released.includes(false)) {
       findings.push({ text: "A process that could not be found still holds the command's output open.", doubt: true });
@@ -66,7 +74,7 @@ export async function startTree(spec: TreeSpec): Promise<ProcessTree> {
   let ending: Promise<Cleanup> | undefined;
   return {
     pid,
-    stdin: child.stdin,
+    stdin,
     stdout: stdout.output,
     stderr: stderr.output,
     exited,
