@@ -1,0 +1,89 @@
+import { chmodSync, type Dirent, lstatSync, readdirSync, realpathSync, type Stats } from "node:fs";
+import { rm } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { hasCode } from "../schema/errors.ts";
+import { childOf, isInside, onDisk, type RawPath, toRaw } from "./raw-path.ts";
+
+const OUT_OF_REACH = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP"];
+
+export function statOf(root: string, path: RawPath): Stats | undefined {
+  try {
+    return lstatSync(onDisk(root, path), { throwIfNoEntry: false });
+  } catch (error) {
+    if (hasCode(error, ...OUT_OF_REACH)) return undefined;
+    throw error;
+  }
+}
+
+/** A folder's entries, with raw names; none where it is gone or closed to us. */
+export function entriesOf(root: string, folder: RawPath): Dirent[] {
+  try {
+    return readdirSync(onDisk(root, folder), { encoding: "latin1", withFileTypes: true });
+  } catch (error) {
+    if (hasCode(error, ...OUT_OF_REACH)) return [];
+    throw error;
+  }
+}
+
+/** All that lies under `folder`, each folder before its contents. Follows no symlink. */
+export function* walk(
+  root: string,
+  folder: RawPath,
+  skip: (path: RawPath, entry: Dirent) => boolean = () => false,
+): Generator<[RawPath, Dirent]> {
+  for (const entry of entriesOf(root, folder)) {
+    const path = childOf(folder, entry.name);
+    if (skip(path, entry)) continue;
+    yield [path, entry];
+    if (entry.isDirectory()) yield* walk(root, path, skip);
+  }
+}
+
+/** Resolves the symlinks in as much of a path as exists. */
+export function realPath(path: string): string {
+  const absolute = resolve(path);
+  try {
+    return realpathSync.native(absolute);
+  } catch (error) {
+    if (!hasCode(error, ...OUT_OF_REACH)) throw error;
+    return join(realPath(dirname(absolute)), basename(absolute));
+  }
+}
+
+/** Those of `folders` that lie below `root`, as paths from it. */
+export function foldersBelow(root: string, folders: string[]): RawPath[] {
+  return folders
+    .map(realPath)
+    .filter((folder) => folder !== root && isInside(root, folder))
+    .map((folder) => toRaw(relative(root, folder)));
+}
+
+/** Deletes a file or a whole folder, also one that holds read-only folders, as Go's module cache does. */
+export async function removeTree(root: string, path: RawPath = ""): Promise<void> {
+  const remove = (): Promise<void> => rm(onDisk(root, path), { recursive: true, force: true, maxRetries: 3 });
+  try {
+    await remove();
+  } catch (error) {
+    if (!hasCode(error, "EACCES", "EPERM") || !statOf(root, path)?.isDirectory()) throw error;
+    unlock(root, path);
+    await remove();
+  }
+}
+
+function unlock(root: string, folder: RawPath): void {
+  try {
+    chmodSync(onDisk(root, folder), 0o700);
+  } catch (error) {
+    // The attempt that failed may still be deleting other folders.
+    if (!hasCode(error, "ENOENT")) throw error;
+  }
+  for (const entry of entriesOf(root, folder)) if (entry.isDirectory()) unlock(root, childOf(folder, entry.name));
+}
+
+/** Like `Promise.all`, but lets every task end first, so that none is still writing during a clean-up. */
+export async function allEnded<T extends readonly unknown[] | []>(
+  tasks: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(tasks);
+  return Promise.all(tasks);
+}

@@ -1,0 +1,69 @@
+import { delimiter, dirname, join } from "node:path";
+import type { Workspace } from "../schema/workspace.ts";
+import { isInside } from "./raw-path.ts";
+
+/** Not in the middle of a name, though a compiler's `-I/path` counts. */
+const PATH_START = String.raw`(?:(?<![\p{L}\p{N}_.~-])|(?<=(?:^|\s)-[A-Z]))`;
+/** A full stop ends a sentence, unless a name goes on after it. */
+const PATH_END = String.raw`(?![\p{L}\p{N}\p{M}_@+~-]|\.+[\p{L}\p{N}])`;
+
+/** Rewrites each folder of `moves` where it stands as whole path components; the longest that fits wins. */
+export function movePaths(text: string, moves: Map<string, string>): string {
+  const folders = [...moves.keys()]
+    .sort((a, b) => b.length - a.length)
+    .map((folder) => folder.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const pattern = new RegExp(`${PATH_START}(?:${folders.join("|")})${PATH_END}`, "gu");
+  return text.replace(pattern, (folder) => moves.get(folder) ?? folder);
+}
+
+/** Rewrites the source's paths to the workspace's. */
+export function mapText(text: string, { source, root, state_dir }: Workspace): string {
+  const moves = new Map([[source.root, root]]);
+  // The store may lie inside the source.
+  if (isInside(source.root, state_dir)) moves.set(state_dir, state_dir);
+  return movePaths(text, moves);
+}
+
+/** Rewrites the workspace's paths to the source's. */
+export function unmapText(text: string, { source, root }: Workspace): string {
+  return movePaths(text, new Map([[root, source.root]]));
+}
+
+/** The user's own places and secrets, which are no part of a project even where they lie inside it. */
+const PERSONAL =
+  /^(HOME|TMPDIR|SHELL|(XDG|CLAUDE|CCC|CODEX|GEMINI|OPENCODE|ANTHROPIC|SSH|GIT)_.*)$|(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|CERTS?|SOCK)(_|$)/;
+const SEARCH_PATH = /PATH$|^(VIRTUAL_ENV|UV_PROJECT_ENVIRONMENT|PERL5LIB|RUBYLIB|BUNDLE_GEMFILE|OLDPWD|INIT_CWD)$/;
+/** Set in a git hook, and would turn the worker's git on the source. */
+const GIT_LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)$/;
+
+export function cargoTargetDir(workspace: Workspace): string {
+  return join(workspace.state_dir, "cargo-target");
+}
+
+/** The environment for a process that runs in the workspace. */
+export function mapEnv(env: NodeJS.ProcessEnv, workspace: Workspace): Record<string, string> {
+  const isolated = workspace.mode !== "shared";
+  const mapped: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    if (value === undefined || (isolated && GIT_LOCATION.test(name))) continue;
+    mapped[name] = isolated ? mapVariable(name, value, env.HOME, workspace) : value;
+  }
+  mapped.PWD = workspace.cwd;
+  if (!isolated) return mapped;
+  if (env.CARGO_TARGET_DIR) mapped.CARGO_TARGET_DIR = cargoTargetDir(workspace);
+  // A workspace without a repository must not find one that the store lies in.
+  mapped.GIT_CEILING_DIRECTORIES = [dirname(workspace.root), env.GIT_CEILING_DIRECTORIES ?? []].flat().join(delimiter);
+  return mapped;
+}
+
+function mapVariable(name: string, value: string, home: string | undefined, workspace: Workspace): string {
+  if (PERSONAL.test(name) || !value.includes(workspace.source.root)) return value;
+  if (home === undefined || !isInside(workspace.source.root, home)) return mapText(value, workspace);
+  // With the home folder in the source, most paths into it are the user's tools, such as ~/.cargo/bin.
+  if (!SEARCH_PATH.test(name)) return value;
+  const isTool = (entry: string): boolean => entry.startsWith(`${home}/.`) && !isInside(`${home}/.venv`, entry);
+  return value
+    .split(delimiter)
+    .map((entry) => (isTool(entry) ? entry : mapText(entry, workspace)))
+    .join(delimiter);
+}

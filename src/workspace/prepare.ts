@@ -1,0 +1,95 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { basename, join, relative } from "node:path";
+import { DelegateError, messageOf } from "../schema/errors.ts";
+import type { Source, TreeId, Workspace, WorkspaceMode } from "../schema/workspace.ts";
+import { copyTrees } from "./copy.ts";
+import { realPath } from "./disk.ts";
+import { removeWorkspace } from "./drop.ts";
+import { snapshotDir } from "./git.ts";
+import { type Origin, readOrigin } from "./origin.ts";
+import { fillFromSource, fillFromTree } from "./populate.ts";
+import { readRecord, recordPath, writeRecord } from "./records.ts";
+import { markStart } from "./snapshot.ts";
+
+export interface WorkspaceOrder {
+  source: Source;
+  mode: "auto" | WorkspaceMode;
+  /** A folder for this workspace alone: it is removed whole if the workspace cannot be made. */
+  stateDir: string;
+  storeRoot: string;
+  /** Relative to the source's root, as `onlyPaths` is. */
+  excludeGlobs: string[];
+  signal?: AbortSignal;
+  /** The workspace holds these files and nothing else of the source: no history, no dependencies. */
+  onlyPaths?: string[] | null;
+  /** A fork starts from this snapshot of another workspace. */
+  startFrom?: { workspace: Workspace; tree: TreeId };
+}
+
+/** Where an isolated workspace's files will be. Some tools name a project after its folder, so that name stays. */
+export function plannedRoot(stateDir: string, source: Source): string {
+  return join(realPath(stateDir), "work", basename(source.root) || "root");
+}
+
+/** Makes a workspace, and takes its first snapshot. One that cannot be made leaves nothing behind. */
+export async function prepareWorkspace(order: WorkspaceOrder): Promise<{ workspace: Workspace; tree: TreeId }> {
+  if (existsSync(recordPath({ state_dir: order.stateDir }, "settings"))) {
+    throw new DelegateError("workspace_error", `${order.stateDir} holds a workspace already.`);
+  }
+  try {
+    const workspace = await makeWorkspace(order);
+    return { workspace, tree: await markStart(workspace) };
+  } catch (cause) {
+    await removeWorkspace(order.stateDir).catch(() => {});
+    throw new DelegateError("workspace_error", `Cannot make a workspace for ${order.source.cwd}: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}
+
+async function makeWorkspace(order: WorkspaceOrder): Promise<Workspace> {
+  const { source, startFrom, signal } = order;
+  mkdirSync(order.stateDir, { recursive: true, mode: 0o700 });
+  const place = { source, state_dir: realPath(order.stateDir) };
+  const parentsPaths = startFrom ? (await readRecord(startFrom.workspace, "settings")).only_paths : null;
+  const onlyPaths = order.onlyPaths ?? parentsPaths;
+  if (startFrom && onlyPaths && JSON.stringify(onlyPaths) !== JSON.stringify(parentsPaths)) {
+    throw new Error("its parent holds files that this model may not see. Start a new job instead of a fork.");
+  }
+  const origin = await readOrigin(place, order.storeRoot, { borrowsObjects: onlyPaths === null });
+  const mode = onlyPaths ? "copy" : chooseMode(order, origin);
+  const root = mode === "shared" ? source.root : plannedRoot(place.state_dir, source);
+  const workspace: Workspace = {
+    ...place,
+    mode,
+    root,
+    cwd: join(root, relative(source.root, source.cwd)),
+    source_was_dirty: startFrom ? startFrom.workspace.source_was_dirty : origin.survey.dirty,
+    git_head: startFrom && mode !== "shared" ? startFrom.workspace.git_head : origin.survey.head,
+  };
+  await writeRecord(workspace, "settings", {
+    root,
+    store_root: realPath(order.storeRoot),
+    registered_in: mode === "worktree" ? source.git_common_dir : null,
+    exclude_globs: order.excludeGlobs,
+    only_paths: onlyPaths,
+  });
+  const filling = { workspace, origin, onlyPaths, signal };
+  if (startFrom) {
+    await copyTrees({ from: snapshotDir(startFrom.workspace), to: snapshotDir(workspace), hidden: [] }, ["objects"]);
+  }
+  if (startFrom && mode !== "shared") await fillFromTree(filling, startFrom.tree, startFrom.workspace);
+  else await fillFromSource(filling);
+  mkdirSync(workspace.cwd, { recursive: true });
+  signal?.throwIfAborted();
+  return workspace;
+}
+
+function chooseMode({ mode, startFrom }: WorkspaceOrder, { survey, lender }: Origin): WorkspaceMode {
+  if (mode === "copy" || mode === "shared") return mode;
+  if (startFrom) return startFrom.workspace.mode === "worktree" ? "worktree" : "copy";
+  if (survey.head !== null && !survey.dirty) return "worktree";
+  if (mode === "auto") return "copy";
+  const lack = lender === null ? "is no git repository" : survey.dirty ? "has uncommitted changes" : "has no commit";
+  throw new Error(`it ${lack}, so a worktree cannot mirror it. Use --workspace-mode copy.`);
+}

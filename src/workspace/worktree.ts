@@ -1,0 +1,52 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { entriesOf, removeTree } from "./disk.ts";
+import { git } from "./git.ts";
+import { onDisk } from "./raw-path.ts";
+
+/** Registers a detached worktree at `root`, and checks `commit` out there. */
+export async function addWorktree(
+  repository: { root: string; commonDir: string },
+  root: string,
+  commit: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  await whileRegistering(repository.commonDir, () =>
+    git(["worktree", "add", "--quiet", "--detach", "--no-checkout", root, commit], { cwd: repository.root }),
+  );
+  await git(["-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"], { cwd: root, signal });
+}
+
+/** Takes back the one registration. `git worktree prune` would take the user's stale ones too. */
+export async function unregisterWorktree(commonDir: string, root: string): Promise<void> {
+  const registry = join(commonDir, "worktrees");
+  const isOurs = (name: string): boolean => {
+    try {
+      const pointer = readFileSync(onDisk(registry, `${name}/gitdir`), "utf8").replace(/\n$/, "");
+      return resolve(registry, name, pointer) === join(root, ".git");
+    } catch {
+      return false;
+    }
+  };
+  if (!existsSync(registry)) return;
+  await whileRegistering(commonDir, async () => {
+    for (const { name } of entriesOf(registry, "")) if (isOurs(name)) await removeTree(registry, name);
+  });
+}
+
+/** Git reads every registration while it adds one, and fails on one that is half written or half removed. */
+async function whileRegistering(commonDir: string, change: () => Promise<unknown>): Promise<void> {
+  const { default: lockfile } = await import("proper-lockfile");
+  const release = await lockfile.lock(join(commonDir, "claude-delegate-worktrees"), {
+    realpath: false,
+    stale: 10_000,
+    retries: { retries: 600, minTimeout: 5, maxTimeout: 100, factor: 1.3, randomize: true },
+    // A lock lost to a long sleep is no reason to end the job: at worst git fails, and says so.
+    onCompromised: () => {},
+  });
+  try {
+    await change();
+  } finally {
+    await release().catch(() => {});
+  }
+}
