@@ -83,6 +83,10 @@ export function readOutcome(dir: JobDir): Outcome {
   return readJson(dir.outcome, Outcome);
 }
 
+export function tryReadOutcome(dir: JobDir): Outcome | null {
+  return tryReadJson(dir.outcome, Outcome);
+}
+
 export function readHandoff(dir: JobDir): Handoff {
   return readJson(dir.handoff, Handoff);
 }

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { JOB_ERROR_TYPES } from "../schema/errors.ts";
 import { FORMAT, hasEnded, JobRecord, JobState, Lineage } from "../schema/job.ts";
-import { Outcome } from "../schema/outcome.ts";
+import type { Outcome } from "../schema/outcome.ts";
 import { Verdict } from "../schema/verification.ts";
-import { tryReadJson, tryReadRecord } from "./files.ts";
-import { type JobDir, jobDir, jobDirAt } from "./paths.ts";
+import { patchCost } from "./patch-cost.ts";
+import { type JobDir, jobDir } from "./paths.ts";
 
 const text = z.nullable(z.string());
 const amount = z.nullable(z.number());
@@ -41,7 +41,7 @@ export const LedgerLine = z.object({
   lineage_action: z.nullable(Lineage.shape.action),
   part_of: text,
   composite: z.boolean(),
-  /** Only on an accepted job: what it cost with its thread's earlier rounds. Null if any of that is unknown. */
+  /** Only on an accepted patch: what it cost with its thread's earlier rounds. Null if any of that is unknown. */
   patch_cost_usd: z.optional(amount),
 });
 export type LedgerLine = z.infer<typeof LedgerLine>;
@@ -66,10 +66,6 @@ export function parseLine(line: string): LedgerLine | null {
   } catch {
     return null;
   }
-}
-
-export function tryReadOutcome(dir: JobDir): Outcome | null {
-  return tryReadJson(dir.outcome, Outcome);
 }
 
 export function lineOf(dir: JobDir, record: JobRecord, outcome: Outcome | null): LedgerLine {
@@ -103,22 +99,6 @@ export function lineOf(dir: JobDir, record: JobRecord, outcome: Outcome | null):
     lineage_action: record.lineage?.action ?? null,
     part_of: record.part_of,
     composite: record.composite,
-    ...(record.review === "accepted" && { patch_cost_usd: withEarlierRounds(dir, record, cost) }),
+    patch_cost_usd: patchCost(dir, record, cost),
   };
-}
-
-/** Goes back through the rounds whose work is in this patch: to a retry, or to an earlier landing. */
-function withEarlierRounds(dir: JobDir, last: JobRecord, ownCost: number | null): number | null {
-  let total = ownCost;
-  let round = last;
-  while (total !== null && round.lineage && round.lineage.action !== "retry") {
-    const parentDir = jobDir(dir.store, jobDirAt(round.lineage.parent_job_path).id);
-    const parent = tryReadRecord(parentDir);
-    if (!parent) return null;
-    if (parent.review === "accepted" && parent.trees?.base !== last.trees?.base) break;
-    const cost = tryReadOutcome(parentDir)?.total_cost_usd ?? null;
-    total = cost === null ? null : total + cost;
-    round = parent;
-  }
-  return total;
 }

@@ -1,7 +1,7 @@
 import { hasEnded } from "../schema/job.ts";
-import { tryReadRecord } from "./files.ts";
+import { tryReadOutcome, tryReadRecord } from "./files.ts";
 import { liveJobs } from "./indexes.ts";
-import { entryOf, type LedgerEntry, type LedgerLine, lineOf, parseLine, tryReadOutcome } from "./ledger-entry.ts";
+import { entryOf, type LedgerEntry, type LedgerLine, lineOf, parseLine } from "./ledger-entry.ts";
 import { jobDir, ledgerPath } from "./paths.ts";
 import { ensureIndexed } from "./rebuild.ts";
 import { tailOf } from "./tail.ts";

@@ -10,7 +10,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { ignoring, removeFile, uniqueName } from "./files.ts";
+import { ignoring, removeFile } from "./files.ts";
 import { outwaitMutexSync } from "./mutex.ts";
 
 export interface LineFile {
@@ -51,8 +51,8 @@ function endsTorn(fd: number, size: number): boolean {
 
 /** The caller holds the file's mutex. */
 export function replaceLines(path: string, lines: Iterable<string>): void {
-  const temporary = `${path}.${uniqueName()}.tmp`;
-  const fd = openSync(temporary, "wx", 0o600);
+  const temporary = `${path}.tmp`;
+  const fd = openSync(temporary, "w", 0o600);
   try {
     let batch = "";
     for (const line of lines) {

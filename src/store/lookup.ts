@@ -63,7 +63,7 @@ export function* lookUp(store: string, key: LookupKey): Generator<string> {
 export function forgetLookups(store: string, ids: Set<string>): void {
   const isForgotten = (line: string): boolean => ids.has(idOf(line));
   withMutexSync(store, LOOKUP_MUTEX, () => {
-    for (const name of namesIn(lookupRoot(store))) {
+    for (const name of namesIn(lookupRoot(store)).filter((shard) => !shard.endsWith(".tmp"))) {
       const path = join(lookupRoot(store), name);
       if (readFileSync(path, "utf8").split("\n").some(isForgotten)) filterLines(path, (line) => !isForgotten(line));
     }

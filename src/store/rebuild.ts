@@ -2,13 +2,13 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasEnded } from "../schema/job.ts";
 import { endedTotals, forgetTotals } from "./checkpoint.ts";
-import { removeFile, tryReadRecord } from "./files.ts";
+import { removeFile, tryReadOutcome, tryReadRecord } from "./files.ts";
 import { allJobDirs } from "./find.ts";
-import { reindex } from "./indexes.ts";
-import { lineOf, tryReadOutcome } from "./ledger-entry.ts";
+import { loadJobs, reindex } from "./indexes.ts";
+import { lineOf } from "./ledger-entry.ts";
 import { replaceLines } from "./line-file.ts";
 import { withMutexSync } from "./mutex.ts";
-import { indexRoot, jobDir, jobsRoot, ledgerPath } from "./paths.ts";
+import { ID_LENGTH, indexRoot, jobsRoot, ledgerPath } from "./paths.ts";
 
 /** Held by whoever replaces the ledger. Those who append only wait for it. */
 export const LEDGER_MUTEX = "store:ledger";
@@ -39,22 +39,19 @@ function rebuild(store: string): number {
     const record = tryReadRecord(dir);
     if (record) order.push(`${record.created_at} ${dir.id}`);
   }
+  const ids = order.sort().map((item) => item.slice(-ID_LENGTH));
   mkdirSync(indexRoot(store), { recursive: true, mode: 0o700 });
+  // Added to what is there: a job that is being published right now has its entries before its job.json.
+  for (const { dir, record } of loadJobs(store, ids)) reindex(dir, null, record);
   forgetTotals(store);
-  replaceLines(ledgerPath(store), indexEach(store, order.sort()));
+  replaceLines(ledgerPath(store), linesOf(store, ids));
   writeFileSync(indexedMark(store), "", { mode: 0o600 });
   endedTotals(store);
-  return order.length;
+  return ids.length;
 }
 
-/** Indexes each job, and yields its ledger line. */
-function* indexEach(store: string, order: string[]): Generator<string> {
-  for (const item of order) {
-    const dir = jobDir(store, item.slice(item.lastIndexOf(" ") + 1));
-    const record = tryReadRecord(dir);
-    if (!record) continue;
-    // Added to what is there: a job that is being published right now has its entries before its job.json.
-    reindex(dir, null, record);
+function* linesOf(store: string, ids: string[]): Generator<string> {
+  for (const { dir, record } of loadJobs(store, ids)) {
     const outcome = hasEnded(record.state) ? tryReadOutcome(dir) : null;
     yield JSON.stringify({ ...lineOf(dir, record, outcome), first: true, at: record.created_at });
   }

@@ -1,14 +1,15 @@
 import { hasEnded, type JobRecord } from "../schema/job.ts";
-import { readRecord, writeJson } from "./files.ts";
+import { readRecord, tryReadOutcome, writeJson } from "./files.ts";
 import { reindex } from "./indexes.ts";
 import { appendToLedger } from "./ledger-append.ts";
-import { lineOf, tryReadOutcome } from "./ledger-entry.ts";
+import { lineOf } from "./ledger-entry.ts";
 import { withMutexSync } from "./mutex.ts";
+import { landedWith } from "./patch-cost.ts";
 import type { JobDir } from "./paths.ts";
 
 /** The one change that an ended job's record can take. */
 export function setReview(dir: JobDir, review: JobRecord["review"]): void {
-  withMutexSync(dir.store, `store:review:${dir.id}`, () => {
+  withMutexSync(dir.store, "store:review", () => {
     const before = readRecord(dir);
     if (!hasEnded(before.state)) throw new Error(`Job ${dir.id} cannot be reviewed: it has not ended.`);
     if (before.review === review) return;
@@ -16,5 +17,8 @@ export function setReview(dir: JobDir, review: JobRecord["review"]): void {
     appendToLedger(dir.store, lineOf(dir, after, tryReadOutcome(dir)), true, () =>
       reindex(dir, before, after, () => writeJson(dir.record, after)),
     );
+    for (const other of landedWith(dir, after)) {
+      appendToLedger(dir.store, lineOf(other.dir, other.record, tryReadOutcome(other.dir)), false);
+    }
   });
 }

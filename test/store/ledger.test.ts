@@ -98,6 +98,28 @@ test("an accepted patch costs its thread's rounds, and an unknown cost is not ze
   expect(ledgerStats(store)).toMatchObject({ total: 5, accepted_patches: 1, cost_per_accepted_patch_usd: null });
 });
 
+test("a landing that marks several jobs is one patch, in whatever order they are marked", () => {
+  for (const order of ["reverse", "slice"]) {
+    const store = scratch(onTestFinished);
+    const from = (base) => ({ trees: { base, start: base, end: "end" } });
+    const first = ended(store, from("a"), { total_cost_usd: 1 });
+    const round = (parent, base, cost) =>
+      ended(store, { ...from(base), ...after(parent, "resume"), thread_id: first.id }, { total_cost_usd: cost });
+    const second = round(first, "a", 2);
+    const afterLanding = round(second, "b", 4);
+    const whole = start(store, { composite: true });
+    const part = ended(store, { part_of: whole.dir.id }, { total_cost_usd: 8 });
+    end(whole, { total_cost_usd: 8, attempts: [{ job_id: part.id, ok: true, verdict: null, total_cost_usd: 8 }] });
+    for (const dir of [...[first, second][order](), afterLanding, ...[whole.dir, part][order]()]) {
+      setReview(dir, "accepted");
+    }
+    const stats = ledgerStats(store);
+    expect(stats).toMatchObject({ total_cost_usd: 15, accepted_patches: 3, cost_per_accepted_patch_usd: 5 });
+    rmSync(`${store}/index`, { recursive: true });
+    expect(ledgerStats(store)).toEqual(stats);
+  }
+});
+
 test("totals kept step by step equal those rebuilt from the job directories", () => {
   const step = fc.tuple(fc.constantFrom("start", "start", "end", "end", "review", "stats", "prune"), fc.nat(20));
   const property = fc.property(fc.array(step, { minLength: 15, maxLength: 25 }), (steps) => {
