@@ -31,23 +31,29 @@ function matchesLock(folder, withDev) {
   });
 }
 
-function install(what, folder, withDev) {
+function install(what, verb, folder, withDev) {
   if (matchesLock(folder, withDev)) return;
   // Where node_modules is a link, npm would empty the folder that it points at.
   rmSync(join(folder, "node_modules"), { recursive: true, force: true });
   // An outer npm hands its own settings down, such as --global and --dry-run.
   const here = ["--global=false", "--location=project", "--dry-run=false", `--prefix=${folder}`];
   const kinds = [withDev ? "--include=dev" : "--omit=dev", "--include=optional"];
-  step(`Installing ${what}`, ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", ...here, ...kinds], folder);
+  step(
+    `Installing ${what}`,
+    ["npm", ...verb, "--ignore-scripts", "--no-audit", "--no-fund", ...here, ...kinds],
+    folder,
+  );
 }
 
 export function ensureDependencies() {
-  install("dependencies", root, true);
+  install("dependencies", ["ci"], root, true);
 }
 
 /** The demo needs only claude, so the other CLIs are listed as devDependencies. */
 export function ensureRuntimes({ onlyClaude = false } = {}) {
-  install(onlyClaude ? "the pinned Claude Code" : "the pinned agent CLIs", runtimes, !onlyClaude);
+  // `npm ci` refuses a lock that lacks the binaries of some platform. This keeps to the lock, and fetches such a one.
+  const verb = ["install", "--no-save"];
+  install(onlyClaude ? "the pinned Claude Code" : "the pinned agent CLIs", verb, runtimes, !onlyClaude);
   for (const [command, name] of Object.entries(INSTALL_SCRIPTS)) {
     const size = statSync(join(runtimesBin, command), { throwIfNoEntry: false })?.size;
     if (size === undefined || size > LARGEST_STUB_BYTES) continue;
