@@ -3,15 +3,17 @@ import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } f
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildGuard } from "./build-guard.mjs";
 import { entryPoints } from "./entry-points.mjs";
 
 const KEEP_OLD_CHUNKS_MS = 24 * 60 * 60 * 1000;
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
+const { guard, ...programs } = entryPoints;
 const { outputFiles } = await build({
   absWorkingDir: root,
-  entryPoints,
+  entryPoints: programs,
   outdir: dist,
   write: false,
   bundle: true,
@@ -26,6 +28,7 @@ const { outputFiles } = await build({
   },
   logLevel: "warning",
 });
+outputFiles.push(...(await buildGuard(root, guard, dist)));
 
 // A job may be running from dist, and may yet load a chunk of the build that it began with. So old chunks stay
 // for a while, each file is swapped in whole, and an entry point comes after the chunks that it names.

@@ -45,6 +45,7 @@ export function readArgs(args: string[], valued = "", leading = false): Args {
     }
   }
   const values = (names: string): string[] => {
+    if (flags.length === 0) return [];
     const wanted = wordSet(names);
     return flags.filter(([name]) => wanted.has(name)).map(([, value]) => value);
   };

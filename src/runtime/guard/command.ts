@@ -26,6 +26,7 @@ export interface Trial {
   walkScript(script: string, frame: Frame, trial: Trial): string;
 }
 
+const COMMAND_COST = 400;
 const SYSTEM_FOLDER = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
 
 /** Judges one simple command, and gives what it prints as far as that is known. */
@@ -33,7 +34,9 @@ export function judgeCommand(argv: string[], frame: Frame, trial: Trial, environ
   const { policy, boundary } = trial;
   const { cwd } = frame.state;
   if (frame.depth > LIMITS.nesting) deny(`This command nests more than ${LIMITS.nesting} levels deep. Simplify it.`);
-  trial.budget.spend(argv.reduce((sum, word) => sum + word.length + 1, cwd.length + (frame.stdin?.length ?? 0)));
+  trial.budget.spend(
+    argv.reduce((sum, word) => sum + word.length + 1, COMMAND_COST + cwd.length + (frame.stdin?.length ?? 0)),
+  );
   const [typed = "", ...args] = argv;
   const program = basename(typed);
   // `./cat` is held to the rules for cat, but is not trusted to be cat.

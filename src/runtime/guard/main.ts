@@ -1,5 +1,6 @@
 // The hook program. Runtimes let a call through on any exit code but 2, so every failure here ends in 2.
 import { appendFileSync, readFileSync, writeSync } from "node:fs";
+import { runInNewContext } from "node:vm";
 import { redactor, secretsIn } from "../../process/redact.ts";
 import type { GuardPolicy, GuardRecord } from "../../schema/guard.ts";
 import { type Call, type Judgement, judgeInScope } from "./judge.ts";
@@ -8,11 +9,17 @@ import { readPayload } from "./payload.ts";
 import { readPolicy } from "./policy-file.ts";
 
 const MAX_LOGGED_COMMAND = 2000;
+const ALWAYS_QUICK_CHARACTERS = 2000;
+const DEADLINE_MS = 7000;
 
 async function judge(policy: GuardPolicy, call: Call): Promise<Judgement> {
   const scope = policy.write_scope;
-  if (scope.some((entry) => /[*?[{]/.test(entry))) return (await import("./policy.ts")).judgeCall(policy, call);
-  return judgeInScope(policy, call, (path) => scope.some((entry) => entry === "." || isWithin(path, entry)));
+  const withGlobs = scope.some((entry) => /[*?[{]/.test(entry)) ? await import("./policy.ts") : undefined;
+  const inPlainScope = (path: string): boolean => scope.some((entry) => entry === "." || isWithin(path, entry));
+  const decide = (): Judgement => withGlobs?.judgeCall(policy, call) ?? judgeInScope(policy, call, inPlainScope);
+  if (call.kind === "write" || call.command.length < ALWAYS_QUICK_CHARACTERS) return decide();
+  // The parser is slow on some malformed input, and a runtime lets a call through when its hook times out.
+  return runInNewContext("decide()", { decide }, { timeout: DEADLINE_MS });
 }
 
 function record(policy: GuardPolicy, entry: GuardRecord): void {
@@ -51,11 +58,12 @@ function block(reason: string): void {
   }
 }
 
-try {
-  const [first, nonce, policyPath] = process.argv.slice(2);
-  if (first === "--hello" && nonce && policyPath) await hello(nonce, readPolicy(policyPath));
-  else if (first && first !== "--hello") await hook(readPolicy(first));
-  else throw new Error("usage: guard.js [--hello NONCE] POLICY_PATH");
-} catch (error) {
-  block(`The guard could not check this call, so it is denied: ${error instanceof Error ? error.message : error}`);
+async function main([first, nonce, policyPath]: string[]): Promise<void> {
+  if (first === "--hello" && nonce && policyPath) return hello(nonce, readPolicy(policyPath));
+  if (first && first !== "--hello") return hook(readPolicy(first));
+  throw new Error("usage: guard.js [--hello NONCE] POLICY_PATH");
 }
+
+main(process.argv.slice(2)).catch((error: unknown) => {
+  block(`The guard could not check this call, so it is denied: ${error instanceof Error ? error.message : error}`);
+});

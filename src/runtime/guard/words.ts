@@ -21,7 +21,7 @@ export function expandWord(word: Word, expansion: Expansion): string[] {
     const listed = part.type === "BraceExpansion" ? braceChoices(part.text) : undefined;
     const choices = listed && listed.length * texts.length <= MAX_BRACE_WORDS ? listed : [unquoted(part, expansion)];
     texts = texts.flatMap((text) => choices.map((choice) => text + choice));
-    expansion.budget.spend(texts.length);
+    expansion.budget.spend(texts.length * 8);
   }
   return texts.flatMap((text) => {
     expansion.budget.spend(text.length);
