@@ -41,7 +41,8 @@ export function judgeCommand(argv: string[], frame: Frame, trial: Trial, environ
   const program = basename(typed);
   // `./cat` is held to the rules for cat, but is not trusted to be cat.
   const trusted = typed.replace(SYSTEM_FOLDER, "") === program;
-  if (trial.functions.has(typed)) {
+  // A function called `git` hands its arguments on to git.
+  if (trial.functions.has(typed) && typed !== "git") {
     nameMentions(args, cwd, boundary);
     return UNKNOWN;
   }

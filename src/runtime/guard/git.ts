@@ -30,8 +30,10 @@ export function judgeGit(words: string[], frame: Frame, trial: Trial): Write[] |
   const folder = call.folders.reduce((cwd, next) => absolute(next, cwd), frame.state.cwd);
   const inFolder = (writes: Write[]): Write[] =>
     writes.map((write) => ({ ...write, path: absolute(write.path, folder) }));
-  const outputs = readArgs(args, "--output -o").values(verb === "archive" ? "--output -o" : "--output");
-  if (verbReads(call) || outputs.length > 0) return inFolder(outputs.map((path) => ({ path, effect: "content" })));
+  const exports = verb === "archive" || verb === "format-patch";
+  const outputFlags = exports ? "-o --output --output-directory" : "--output";
+  const outputs = readArgs(args, outputFlags).values(outputFlags);
+  if (verbReads(call) || exports) return inFolder(outputs.map((path) => ({ path, effect: "content" })));
 
   const { operands, has } = readArgs(args, "-m -b -B -c -o --depth --branch --origin --source --initial-branch");
   if (PUBLISHES.has(verb)) deny(`\`git ${verb}\` publishes. ${LEAVE_IT}`);

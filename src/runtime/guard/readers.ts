@@ -34,7 +34,7 @@ export function onlyReads(program: string, args: string[]): boolean {
   if (READERS.has(program)) return program !== "command" || /^-[vV]$/.test(args[0] ?? "");
   if (args.length === 1 && (args[0] === "--version" || args[0] === "--help")) return true;
   const unsafe = READERS_WITHOUT.get(program);
-  if (unsafe) return !readArgs(args, program === "sort" ? "-t -k" : "-e").has(unsafe);
+  if (unsafe) return !readArgs(args, program === "sort" ? "-t -k" : /^(rg|fd)/.test(program) ? "-e -t" : "").has(unsafe);
   const { operands, has } = readArgs(args);
   switch (program) {
     case "git":
@@ -72,7 +72,7 @@ export function onlyReads(program: string, args: string[]): boolean {
       return args.length === 1 ? args[0] === "-v" : args.length === 2 && (args[0] === "--check" || args[0] === "-c");
     case "python":
     case "python3":
-      return args.length === 1 && args[0] === "-V";
+      return args.join(" ") === "-V" || (args[0] === "-m" && args[1] === "json.tool" && operands.length < 3);
     default:
       return (
         READING_VERBS.test(`${program} ${args.slice(0, 2).join(" ")} `) || `${program} ${args.join(" ")}` === "npm -v"
