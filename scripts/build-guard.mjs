@@ -17,21 +17,19 @@ export async function buildGuard(root, entryPoint, dist) {
     format: "cjs",
     platform: "node",
     target: "node20",
-    define: { "import.meta.url": "moduleUrl" },
+    define: { "import.meta.url": "modulePath" },
     logLevel: "warning",
   });
-  const script = `(function(require,moduleUrl){"use strict";${outputFiles[0].text}\n})`;
+  const script = `(function(require,modulePath){"use strict";${outputFiles[0].text}\n})`;
   setFlagsFromString("--no-lazy");
   const compiled = new Script(script);
   setFlagsFromString("--lazy");
 
   const name = `guard-${createHash("sha256").update(script).digest("hex").slice(0, 8)}`;
-  const launcher = `import { createRequire } from "node:module";
-try {
-  const require = createRequire(import.meta.url);
-  const read = (suffix) => require("node:fs").readFileSync(new URL("${name}" + suffix, import.meta.url));
+  const launcher = `try {
+  const read = (suffix) => require("node:fs").readFileSync(__dirname + "/${name}" + suffix);
   const script = new (require("node:vm").Script)(read(".cjs").toString(), { cachedData: read(".cache") });
-  script.runInThisContext()(require, import.meta.url);
+  script.runInThisContext()(require, __filename);
 } catch (error) {
   console.error("The guard could not start, so this call is denied: " + error.message);
   process.exitCode = 2;
@@ -40,6 +38,7 @@ try {
   return [
     { path: join(dist, `${name}.cjs`), contents: script },
     { path: join(dist, `${name}.cache`), contents: compiled.createCachedData() },
-    { path: join(dist, "guard.js"), contents: launcher },
+    { path: join(dist, "guard.cjs"), contents: launcher },
+    { path: join(dist, "guard.js"), contents: 'import "./guard.cjs";\n' },
   ];
 }

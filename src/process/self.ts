@@ -9,7 +9,9 @@ export const packageRoot: string = fileURLToPath(new URL(fromSource ? "../.." : 
 
 /** The command line that starts one of this package's own programs. */
 export function ownProgram(name: keyof typeof entryPoints): [command: string, ...args: string[]] {
-  if (!fromSource) return [process.execPath, join(packageRoot, "dist", `${name}.js`)];
+  // The guard runs before every tool call, and starts sooner without Node's ES module loader.
+  const built = name === "guard" ? "guard.cjs" : `${name}.js`;
+  if (!fromSource) return [process.execPath, join(packageRoot, "dist", built)];
   // execArgv holds tsx's loader, by absolute path.
   return [process.execPath, ...process.execArgv, join(packageRoot, entryPoints[name])];
 }

@@ -34,7 +34,8 @@ export function onlyReads(program: string, args: string[]): boolean {
   if (READERS.has(program)) return program !== "command" || /^-[vV]$/.test(args[0] ?? "");
   if (args.length === 1 && (args[0] === "--version" || args[0] === "--help")) return true;
   const unsafe = READERS_WITHOUT.get(program);
-  if (unsafe) return !readArgs(args, program === "sort" ? "-t -k" : /^(rg|fd)/.test(program) ? "-e -t" : "").has(unsafe);
+  if (unsafe)
+    return !readArgs(args, program === "sort" ? "-t -k" : /^(rg|fd)/.test(program) ? "-e -t" : "").has(unsafe);
   const { operands, has } = readArgs(args);
   switch (program) {
     case "git":

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { readGuardRecords } from "../../../src/runtime/guard/records.ts";
 import { checkouts } from "./checkouts.ts";
 
-const program = fileURLToPath(new URL("../../../dist/guard.js", import.meta.url));
+const program = fileURLToPath(new URL("../../../dist/guard.cjs", import.meta.url));
 const { root, source, workspace, policy } = checkouts();
 let jobs = 0;
 
@@ -76,6 +76,17 @@ test("denials are recorded once each, without credentials, past a torn line", ()
   call("Write", { file_path: join(source, "a") });
   expect(readGuardRecords(log).denied).toEqual([`Write ${source}/a`, "git push [redacted]"]);
   expect(readFileSync(log, "utf8")).not.toContain("made-up-value-123");
+});
+
+test("a long command is judged like a short one", () => {
+  const { call } = job();
+  const padded = (last) => ({ command: `${"echo a; ".repeat(500)}${last}` });
+  expect(call("Bash", padded("ls")).status).toBe(0);
+  expect(call("Bash", padded("git push"))).toMatchObject({ status: 2, stderr: expect.stringContaining("publishes") });
+});
+
+test("the built hook asks git what it ignores", () => {
+  expect(job().call("Bash", { command: "rm -rf dist node_modules" })).toMatchObject({ status: 0, stderr: "" });
 });
 
 test("a log that cannot be written changes no answer", () => {
