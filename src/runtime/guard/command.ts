@@ -74,7 +74,7 @@ export function judgeCommand(argv: string[], frame: Frame, trial: Trial, environ
     );
   }
   if (!reads && !transparent && !targets) nameMentions([...args, ...environment, frame.stdin ?? ""], cwd, boundary);
-  if (wrapped) {
+  if (wrapped && !(reads && wrapped.kind === "runner")) {
     const listed = frame.listed || (matched > 0 && (wrapped.kind === "runner" || matched > wrapped.ownWords));
     const output = judgeWrapped(wrapped, { ...frame, listed, depth: frame.depth + 1 }, trial, environment);
     if (transparent) return output;
