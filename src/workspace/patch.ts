@@ -6,8 +6,9 @@ import { DelegateError, messageOf } from "../schema/errors.ts";
 import type { Change, TreeId, Workspace } from "../schema/workspace.ts";
 import { allEnded } from "./disk.ts";
 import { git, inSnapshots, splitFields } from "./git.ts";
-import { toText } from "./raw-path.ts";
+import { topmost, toText } from "./raw-path.ts";
 import { replaceFile } from "./records.ts";
+import { entriesBetween } from "./trees.ts";
 
 const DIFF = ["diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"];
 const KINDS: Record<string, Change["kind"]> = { A: "added", D: "deleted", R: "renamed", T: "type_changed" };
@@ -39,7 +40,11 @@ export async function listChanges(workspace: Workspace, from: TreeId, to: TreeId
 
 /** Sends the patch to `out` as bytes, and leaves `out` open. */
 export async function streamPatch(workspace: Workspace, from: TreeId, to: TreeId, out: Writable): Promise<void> {
-  if (from !== to) await git([...DIFF, "--patch", "--binary", from, to], { ...inSnapshots(workspace), out });
+  if (from === to) return;
+  const paths = (await entriesBetween(workspace, from, to)).map(({ path }) => path);
+  // Where a file and a folder trade places, `git apply` copes with a deletion but not always with a rename.
+  const renames = topmost(paths).length < paths.length ? ["--no-renames"] : [];
+  await git([...DIFF, ...renames, "--patch", "--binary", from, to], { ...inSnapshots(workspace), out });
 }
 
 /** Once this returns, the whole patch is on disk; if it throws, `path` is as it was. */

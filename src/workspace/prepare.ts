@@ -3,13 +3,14 @@ import { basename, join, relative } from "node:path";
 import { DelegateError, messageOf } from "../schema/errors.ts";
 import type { Source, TreeId, Workspace, WorkspaceMode } from "../schema/workspace.ts";
 import { copyTrees } from "./copy.ts";
-import { realPath } from "./disk.ts";
+import { realPath, statOf } from "./disk.ts";
 import { removeWorkspace } from "./drop.ts";
 import { snapshotDir } from "./git.ts";
 import { type Origin, readOrigin } from "./origin.ts";
 import { fillFromSource, fillFromTree } from "./populate.ts";
 import { readRecord, recordPath, writeRecord } from "./records.ts";
 import { markStart } from "./snapshot.ts";
+import { canRegister } from "./worktree.ts";
 
 export interface WorkspaceOrder {
   source: Source;
@@ -85,11 +86,16 @@ async function makeWorkspace(order: WorkspaceOrder): Promise<Workspace> {
   return workspace;
 }
 
-function chooseMode({ mode, startFrom }: WorkspaceOrder, { survey, lender }: Origin): WorkspaceMode {
+function chooseMode({ source, mode, startFrom }: WorkspaceOrder, { survey, lender }: Origin): WorkspaceMode {
   if (mode === "copy" || mode === "shared") return mode;
   if (startFrom) return startFrom.workspace.mode === "worktree" ? "worktree" : "copy";
-  if (survey.head !== null && !survey.dirty) return "worktree";
-  if (mode === "auto") return "copy";
+  const isClean = lender !== null && survey.head !== null && !survey.dirty;
+  if (mode === "auto") {
+    // Git calls a repository clean even where a file that it was told to overlook has edits.
+    const mayHideEdits = survey.overlooked.some((path) => statOf(source.root, path));
+    return isClean && !mayHideEdits && canRegister(lender.commonDir) ? "worktree" : "copy";
+  }
+  if (isClean) return "worktree";
   const lack = lender === null ? "is no git repository" : survey.dirty ? "has uncommitted changes" : "has no commit";
   throw new Error(`it ${lack}, so a worktree cannot mirror it. Use --workspace-mode copy.`);
 }

@@ -1,8 +1,17 @@
-import { existsSync, readFileSync } from "node:fs";
+import { accessSync, constants, existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { entriesOf, removeTree } from "./disk.ts";
 import { git } from "./git.ts";
 import { onDisk } from "./raw-path.ts";
+
+export function canRegister(commonDir: string): boolean {
+  try {
+    accessSync(commonDir, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 /** Registers a detached worktree at `root`, and checks `commit` out there. */
 export async function addWorktree(
@@ -36,6 +45,7 @@ export async function unregisterWorktree(commonDir: string, root: string): Promi
 
 /** Git reads every registration while it adds one, and fails on one that is half written or half removed. */
 async function whileRegistering(commonDir: string, change: () => Promise<unknown>): Promise<void> {
+  if (!canRegister(commonDir)) throw new Error(`${commonDir} is read-only. Use --workspace-mode copy.`);
   const { default: lockfile } = await import("proper-lockfile");
   const release = await lockfile.lock(join(commonDir, "claude-delegate-worktrees"), {
     realpath: false,
