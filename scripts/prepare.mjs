@@ -1,11 +1,19 @@
-// Builds dist for `npm pack` and for an install from a git URL, where npm may have left the build tools out.
-import { existsSync, rmSync } from "node:fs";
+// Builds dist for `npm pack` and for an install from a git URL.
+import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ensureBuild, ensureDependencies, root } from "./setup.mjs";
 
-// For `npm install --global <git URL>`, npm first runs this twice at once in a clone without dependencies, and
-// then once more to pack that clone.
-if (process.env.npm_config_global === "true" && process.env._PACOTE_NO_PREPARE_) process.exit(0);
+// For `npm install --global <git URL>`, npm means to install the build tools in its temporary clone, but hands
+// --global down and so links that clone into the global folder. It runs this script then, and again to pack the clone.
+if (process.env.npm_config_global === "true" && root.includes("/git-clone")) {
+  if (process.env._PACOTE_NO_PREPARE_) process.exit(0);
+  // Through that link, the package would be unpacked into the clone and deleted with it.
+  const target = join(process.env.npm_config_global_prefix ?? "", "lib", "node_modules", "claude-delegate");
+  if (existsSync(target) && lstatSync(target).isSymbolicLink() && realpathSync(target) === realpathSync(root)) {
+    rmSync(target);
+    mkdirSync(target);
+  }
+}
 
 if (!existsSync(join(root, "node_modules", "esbuild"))) ensureDependencies();
 // A package must not carry the chunks that earlier builds left for running jobs.
