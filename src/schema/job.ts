@@ -24,6 +24,13 @@ export const ExecutionWorkspace = z.object({
 });
 export type ExecutionWorkspace = z.infer<typeof ExecutionWorkspace>;
 
+/**
+ * The thread's patch leads from `base` to `end`, and this job's own part of it from `origin`. None of the three holds
+ * what `--setup` made; `start`, the files as the worker found them, does.
+ */
+export const Trees = z.object({ base: TreeId, origin: TreeId, start: z.nullable(TreeId), end: z.nullable(TreeId) });
+export type Trees = z.infer<typeof Trees>;
+
 const text = z.nullable(z.string());
 
 /** job.json: the live state, and what listings need without opening the request. */
@@ -69,8 +76,7 @@ export const JobRecord = z.object({
 
   execution_workspace: z.nullable(ExecutionWorkspace),
   workspace: z.nullable(Workspace),
-  /** `base` is where the patch starts, `start` where this job's worker began, and `end` what it left. */
-  trees: z.nullable(z.object({ base: TreeId, start: TreeId, end: z.nullable(TreeId) })),
+  trees: z.nullable(Trees),
   review: z.enum(["pending", "accepted", "rejected"]),
 });
 export type JobRecord = z.infer<typeof JobRecord>;

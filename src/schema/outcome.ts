@@ -99,6 +99,8 @@ export const Outcome = z.object({
   duration_ms: z.number(),
 
   result: text,
+  /** The name of the contract that `structured_output` meets. */
+  completion_contract: z.string(),
   structured_output: z.unknown(),
   completion: z.nullable(Completion),
   summary: text,

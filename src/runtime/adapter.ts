@@ -1,0 +1,63 @@
+import type { Request } from "../schema/request.ts";
+import type { Fault, Usage } from "../schema/worker-run.ts";
+
+/** All that an adapter may know about one launch. */
+export interface Launch {
+  request: Request;
+  prompt: string;
+  /** The workspace's top folder, and the folder in it where the worker starts. */
+  root: string;
+  cwd: string;
+  /** The job's directory, for files that belong to this launch. */
+  jobPath: string;
+  /** A private folder that lasts, one for each runtime and provider: sessions can be kept there. */
+  homePath: string;
+  /** The caller's environment, with its paths mapped into the workspace. */
+  env: NodeJS.ProcessEnv;
+  /** The provider profile's variables, and the secret ones of `--settings`. They may reach no file and no argument. */
+  providerEnv: Record<string, string>;
+  settingsEnv: Record<string, string>;
+  /** `[...command, policyPath]` judges a tool call; `[...command, "--hello", nonce, policyPath]` proves that it can. */
+  guard: { command: [string, ...string[]]; policyPath: string; nonce: string };
+}
+
+/** What a runtime's output means, in the same words for all of them. */
+export type WorkerEvent =
+  | { kind: "guard_loaded" }
+  | { kind: "session"; id: string }
+  | { kind: "tool_started"; id: string; tool: string; detail: string; command?: string }
+  | { kind: "tool_ended"; id: string; failed: boolean; written?: string[] }
+  | { kind: "denied"; call: string }
+  | { kind: "message"; text: string }
+  /** A sign of work that is nothing else, such as reasoning. */
+  | { kind: "progress" }
+  | { kind: "retry"; message: string }
+  /** Everything that this launch has used so far. */
+  | { kind: "usage"; usage: Usage }
+  /** The run cannot end well any more, so it is stopped. */
+  | { kind: "fault"; fault: Fault }
+  /** The runtime's own last word. */
+  | { kind: "final"; fault: Fault | null; result: string | null; structured?: unknown };
+
+export interface LaunchPlan {
+  /** After the profile's own arguments. */
+  args: string[];
+  env: NodeJS.ProcessEnv;
+  /** Written before the launch, by absolute path. */
+  files: Record<string, string>;
+  /** Folders that the runtime must write, also under `--sandbox`, and single files of that kind. */
+  writable: { folders: string[]; files: string[] };
+  /** The prompt, as the runtime reads it. It is held back until `guard_loaded`. */
+  stdin: string;
+  /** Written to stdin when that proof is slow to come, to make a runtime without the guard show itself. */
+  probe?: string;
+  /** One line of stdout as events. It may keep state from line to line. */
+  read(line: string): WorkerEvent[];
+}
+
+/** One agent CLI. An adapter never spawns, waits or judges. */
+export interface Adapter {
+  /** Refuses, before a job exists, what this runtime could not keep. */
+  check(request: Request, env: Pick<Launch, "env" | "providerEnv" | "settingsEnv">): Promise<void>;
+  plan(launch: Launch): Promise<LaunchPlan>;
+}

@@ -1,0 +1,143 @@
+import * as z from "zod/mini";
+import type { ModelUsage } from "../../schema/outcome.ts";
+import type { Launch, WorkerEvent } from "../adapter.ts";
+import { parseLine } from "../parse-line.ts";
+import { authFault, endingOf, Result, usageOf } from "./ending.ts";
+
+const text = z.optional(z.string());
+const tokens = z.catch(z.number(), 0);
+
+const ToolInput = z.catch(z.object({ command: text, file_path: text, notebook_path: text, pattern: text, url: text }), {});
+const Block = z.object({ type: z.string(), text, id: text, name: text, input: ToolInput, tool_use_id: text, is_error: z.optional(z.boolean()) });
+type Block = z.infer<typeof Block>;
+
+const System = z.object({
+  type: z.literal("system"),
+  subtype: z.string(),
+  session_id: text,
+  hook_event: text,
+  stderr: text,
+  exit_code: z.nullish(z.number()),
+  error: text,
+  error_status: z.nullish(z.number()),
+});
+
+const Assistant = z.object({
+  type: z.literal("assistant"),
+  message: z.object({
+    id: text,
+    model: text,
+    content: z.array(Block),
+    usage: z.optional(
+      z.object({ input_tokens: tokens, output_tokens: tokens, cache_read_input_tokens: tokens, cache_creation_input_tokens: tokens }),
+    ),
+  }),
+});
+
+const Line = z.discriminatedUnion("type", [
+  System,
+  Assistant,
+  Result,
+  z.object({ type: z.literal("user"), message: z.object({ content: z.array(Block) }) }),
+  z.object({ type: z.literal("control_response") }),
+]);
+
+const WRITE_TOOLS = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
+const RESULT_TOOL = "StructuredOutput";
+
+/** Reads claude's stream-json. */
+export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown): (line: string) => WorkerEvent[] {
+  let guardLoaded = false;
+  let refusals = 0;
+  const pendingWrites = new Map<string, string>();
+  const resultCalls = new Set<string>();
+  const models: Record<string, ModelUsage> = {};
+  const counted = new Set<string | undefined>();
+
+  const unguarded = (): WorkerEvent[] => {
+    const message = "claude started without the guard, so no prompt was sent. A value of the wrong type in --settings, or a policy that turns hooks off, does this.";
+    return guardLoaded ? [] : [{ kind: "fault", fault: { type: "launch_error", message } }];
+  };
+
+  function system(event: z.infer<typeof System>): WorkerEvent[] {
+    if (event.hook_event === "SessionStart" && event.exit_code === 0 && event.stderr?.includes(launch.guard.nonce)) {
+      guardLoaded = true;
+      return [{ kind: "guard_loaded" }];
+    }
+    if (event.subtype === "init") return [...unguarded(), ...(event.session_id ? [{ kind: "session", id: event.session_id } as const] : [])];
+    if (event.subtype !== "api_retry") return [];
+    const message = `${event.error ?? "request failed"} (${event.error_status ?? "no answer"})`;
+    refusals = event.error_status === 401 || event.error_status === 403 ? refusals + 1 : 0;
+    // One retry lets an expired login refresh itself; more would only delay the news.
+    return [refusals > 1 ? { kind: "fault", fault: authFault(launch.request, message) } : { kind: "retry", message }];
+  }
+
+  function said(block: Block): WorkerEvent {
+    if (block.type === "text" && block.text) return { kind: "message", text: block.text };
+    if (block.type !== "tool_use" || !block.id || !block.name) return { kind: "progress" };
+    if (block.name === RESULT_TOOL) {
+      resultCalls.add(block.id);
+      return { kind: "message", text: "" };
+    }
+    const path = block.input.file_path ?? block.input.notebook_path;
+    if (path && WRITE_TOOLS.includes(block.name)) pendingWrites.set(block.id, path);
+    const { command, pattern, url } = block.input;
+    return { kind: "tool_started", id: block.id, tool: block.name, detail: command ?? path ?? pattern ?? url ?? "", command };
+  }
+
+  function answered({ tool_use_id: id, is_error: failed = false }: Block): WorkerEvent[] {
+    if (!id) return [];
+    if (resultCalls.delete(id)) return failed ? [{ kind: "progress" }] : [];
+    const path = pendingWrites.get(id);
+    pendingWrites.delete(id);
+    return [{ kind: "tool_ended", id, failed, written: path && !failed ? [path] : [] }];
+  }
+
+  /** Tokens as they are spent, for a run that is ended before its final event. Only that event has prices. */
+  function spent({ id, model, usage }: z.infer<typeof Assistant>["message"]): WorkerEvent[] {
+    if (!model || !usage || counted.has(id)) return [];
+    counted.add(id);
+    const before = models[model];
+    models[model] = {
+      input_tokens: (before?.input_tokens ?? 0) + usage.input_tokens,
+      output_tokens: (before?.output_tokens ?? 0) + usage.output_tokens,
+      cache_read_tokens: (before?.cache_read_tokens ?? 0) + usage.cache_read_input_tokens,
+      cache_write_tokens: (before?.cache_write_tokens ?? 0) + usage.cache_creation_input_tokens,
+      cost_usd: null,
+    };
+    return [{ kind: "usage", usage: { models, cost_usd: null, turns: counted.size } }];
+  }
+
+  return (line) => {
+    const event = parseLine(Line, line);
+    switch (event?.type) {
+      case undefined:
+        return [];
+      case "system":
+        return system(event);
+      case "control_response":
+        return unguarded();
+      case "assistant":
+        // claude's own notes, such as an API error, come as messages of a made-up model.
+        if (event.message.model === "<synthetic>") return [];
+        refusals = 0;
+        return [...event.message.content.map(said), ...spent(event.message)];
+      case "user":
+        return event.message.content.flatMap(answered);
+      case "result":
+        return [
+          { kind: "usage", usage: usageOf(event, launch.request) },
+          ...(event.permission_denials ?? []).map(({ tool_name: tool, tool_input: input }): WorkerEvent => ({
+            kind: "denied",
+            call: input.command ?? `${tool} ${input.file_path ?? input.notebook_path ?? ""}`.trim(),
+          })),
+          {
+            kind: "final",
+            fault: endingOf(event, launch.request),
+            result: event.result || null,
+            structured: event.structured_output === undefined ? undefined : unwrap(event.structured_output),
+          },
+        ];
+    }
+  };
+}

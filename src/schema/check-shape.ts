@@ -1,0 +1,55 @@
+import { closest } from "fastest-levenshtein";
+import * as z from "zod/mini";
+import { refuse } from "./errors.ts";
+
+export function nearest(word: string, known: readonly string[]): string {
+  const match = closest(word.toLowerCase(), known.map((name) => name.toLowerCase()));
+  return known.find((name) => name.toLowerCase() === match) ?? match;
+}
+
+/** An object that refuses a key it does not know, and offers the nearest that it does. */
+export function closedObject<Shape extends z.core.$ZodLooseShape>(shape: Shape): z.ZodMiniObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error(issue) {
+      if (issue.code !== "unrecognized_keys") return undefined;
+      const [key = ""] = issue.keys;
+      return `has the unknown key "${key}"; the nearest known one is "${nearest(key, Object.keys(shape))}"`;
+    },
+  });
+}
+
+function describe(issue: z.core.$ZodRawIssue): string {
+  switch (issue.code) {
+    case "invalid_type": {
+      if (issue.input === undefined) return "is missing";
+      const expected = issue.expected === "record" ? "object" : issue.expected === "int" ? "whole number" : issue.expected;
+      return `must be ${/^[aeiou]/.test(expected) ? "an" : "a"} ${expected}`;
+    }
+    case "invalid_value":
+      return `must be one of ${issue.values.join(", ")}`;
+    case "too_small":
+      if (issue.origin === "string" || issue.origin === "array") return "must not be empty";
+      return `must be ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;
+    case "too_big":
+      return `must be at most ${issue.maximum}`;
+    default:
+      return "has the wrong form";
+  }
+}
+
+type Checked<T> = { valid: true; value: T } | { valid: false; key: string; problem: string };
+
+/** The value, or its first fault in words that never repeat the value: it may be a secret. */
+export function tryShape<T>(shape: z.ZodMiniType<T>, value: unknown): Checked<T> {
+  const parsed = shape.safeParse(value, { error: describe });
+  if (parsed.success) return { valid: true, value: parsed.data };
+  const [issue] = parsed.error.issues;
+  return { valid: false, key: z.core.toDotPath(issue?.path ?? []), problem: issue?.message ?? "is not valid" };
+}
+
+/** Parses a user's input, or refuses it, naming `what` and the key. */
+export function checkShape<T>(shape: z.ZodMiniType<T>, value: unknown, what: string): T {
+  const checked = tryShape(shape, value);
+  if (checked.valid) return checked.value;
+  refuse(`${what}${checked.key && `: ${checked.key}`} ${checked.problem}.`, "Correct it and call again.");
+}

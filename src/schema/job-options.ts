@@ -1,0 +1,83 @@
+import * as z from "zod/mini";
+import { flag, listFlag, positiveFlag, switchFlag, textFlag } from "./flag.ts";
+import { VERDICTS } from "./verification.ts";
+
+// The flags that ask for a job, in snake case and by topic. The command line and its help are built from these.
+
+export const GOAL_FLAGS = {
+  prompt: textFlag("text", "the task"),
+  prompt_file: textFlag("file", "the task, from a file; - is stdin"),
+  task_packet_json: textFlag("json", "the task with its context, scope and checks"),
+  task_packet_file: textFlag("file", "the same, from a file; - is stdin"),
+  system_prompt: textFlag("text", "added to the runtime's own system prompt"),
+  task_type: textFlag("name", "the kind of task (default: general)"),
+  field: textFlag("label", "a free label, for the ledger"),
+};
+
+export const PLACE_FLAGS = {
+  cwd: textFlag("dir", "the folder to work on (default: here)"),
+  workspace_mode: flag(z.enum(["auto", "worktree", "copy", "shared"]), {
+    kind: "text",
+    value: "mode",
+    help: "auto, worktree, copy or shared (default: auto for an implementer, else shared)",
+  }),
+  setup: textFlag("command", "run in the workspace before the worker; its output is not in the patch"),
+  artifacts_root: textFlag("dir", "the store (default: $XDG_STATE_HOME/claude-delegate)"),
+  sandbox: switchFlag("run the worker and the checks under bubblewrap"),
+};
+
+export const WORKER_FLAGS = {
+  assistant_role: textFlag("role", "explorer, implementer (default), critic, supervisor, or a configured role"),
+  schema_json: textFlag("json", "a JSON Schema for the worker's result"),
+  schema_file: textFlag("file", "the same, from a file"),
+  completion_contract_json: textFlag("json", "a JSON Schema, or {name, role, schema}"),
+  completion_contract_file: textFlag("file", "the same, from a file"),
+  tools: flag(z.string(), { kind: "text", value: "names", help: "only these tools, such as 'Bash,Read'; '' is none" }),
+  settings: textFlag("json|file", "Claude Code settings for this job"),
+};
+
+export const ROUTE_FLAGS = {
+  runtime: textFlag("name", "the agent CLI that does the work (default: claude)"),
+  runtime_bin: textFlag("path", "the runtime's program", { alias: "--ccc-bin", cliOnly: true }),
+  runtime_config: textFlag("file", "your runtime and provider profiles", { cliOnly: true }),
+  provider: textFlag("name", "a provider profile, or a provider that the runtime knows"),
+  model: textFlag("id", "the model (default: the runtime's own)"),
+};
+
+export const SESSION_FLAGS = {
+  session_id: textFlag("name", "name the worker's session; a known name continues it"),
+  resume_session_id: textFlag("id", "continue this conversation, on the source as it is now"),
+  session_routing: flag(z.enum(["new", "auto"]), {
+    kind: "text",
+    value: "how",
+    help: "new (default), or auto: continue the latest free session that fits",
+  }),
+  resume_job: textFlag("job", "go on with a job: the same session and workspace"),
+  fork_job: textFlag("job", "branch from a job: a new session, starting on its files"),
+  retry_job: textFlag("job", "try a job again: a new session, on the source as it is now"),
+  delta_prompt: textFlag("text", "the further instruction for a resume, fork or retry"),
+  delta_prompt_file: textFlag("file", "the same, from a file; - is stdin"),
+};
+
+export const BOUND_FLAGS = {
+  timeout_seconds: positiveFlag("seconds", "the worker's own time (default: 1800)"),
+  stall_seconds: positiveFlag("seconds", "how long the worker may be silent (default: 900)"),
+  max_budget_usd: positiveFlag("usd", "stop once the job has cost this much"),
+  verify: listFlag("command", "a check to run in the workspace; repeatable (default: the project's tests)"),
+  no_verify: switchFlag("run no check"),
+  accept_verdict: flag(z.array(z.enum(VERDICTS)), {
+    kind: "list",
+    value: "verdict",
+    help: "accept this verdict too; repeatable",
+  }),
+};
+
+export const JobOptions = z.object({
+  ...GOAL_FLAGS,
+  ...PLACE_FLAGS,
+  ...WORKER_FLAGS,
+  ...ROUTE_FLAGS,
+  ...SESSION_FLAGS,
+  ...BOUND_FLAGS,
+});
+export type JobOptions = z.infer<typeof JobOptions>;

@@ -1,0 +1,47 @@
+import * as z from "zod/mini";
+import { Cleanup } from "./cleanup.ts";
+import { JOB_ERROR_TYPES } from "./errors.ts";
+import { FORMAT } from "./job.ts";
+import { ModelUsage, TimeoutKind } from "./outcome.ts";
+
+const text = z.nullable(z.string());
+const count = z.nullable(z.number());
+
+/** Why a job is not ok. */
+export const Fault = z.object({
+  type: z.enum(JOB_ERROR_TYPES),
+  message: z.string(),
+  timeout_kind: z.optional(TimeoutKind),
+  /** The service was down or out of reach, which says nothing about the worker. */
+  outage: z.optional(z.boolean()),
+});
+export type Fault = z.infer<typeof Fault>;
+
+/** One launch's own share; null where the runtime does not say. */
+export const Usage = z.object({
+  models: z.nullable(z.record(z.string(), ModelUsage)),
+  cost_usd: count,
+  turns: count,
+});
+export type Usage = z.infer<typeof Usage>;
+
+/** worker.json: the evidence of the worker's run, kept so that it outlives a supervisor that is lost later. */
+export const WorkerRun = z.object({
+  format: z.literal(FORMAT),
+  /** The first thing that went wrong. Null only where the runtime sent its own final event, with no error. */
+  fault: z.nullable(Fault),
+  exit_code: count,
+  session_id: text,
+  /** The worker's last words. */
+  result: text,
+  /** Its typed result, if the final event had one; not yet validated. */
+  structured: z.optional(z.unknown()),
+  usage: Usage,
+  tool_calls: z.number(),
+  commands: z.array(z.string()),
+  /** Absolute paths that its tools wrote. */
+  written: z.array(z.string()),
+  denied: z.array(z.string()),
+  cleanup: Cleanup,
+});
+export type WorkerRun = z.infer<typeof WorkerRun>;
