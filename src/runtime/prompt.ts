@@ -62,7 +62,7 @@ function outputFormat(request: Request): string {
 
 /** The worker's whole instruction. Everything is in it, as a runtime may keep its first system prompt on resume. */
 export function buildPrompt(request: Request, workspace: Workspace): string {
-  const resumed = request.lineage?.action === "resume";
+  const resumed = request.lineage?.action === "resume" && request.session.resume_id !== null;
   const task = resumed
     ? [request.delta_prompt ?? "Go on with the task from where you stopped. Your earlier changes are still in the files."]
     : [request.goal, request.delta_prompt && `Further instruction, which comes first where they differ:\n${request.delta_prompt}`];

@@ -7,7 +7,8 @@ import { ADAPTER_NAMES } from "./adapters.ts";
 import type { Profiles, RuntimeProfile } from "./profiles.ts";
 
 function findBin(runtime: string, profile: RuntimeProfile, named: string | undefined, env: NodeJS.ProcessEnv): string {
-  const bin = named ?? (profile.bin ?? runtime).replace(/^~(?=\/)/, homedir());
+  const given = named ?? ((runtime === "ccc" && env.CCC_BIN) || profile.bin) ?? runtime;
+  const bin = given.replace(/^~(?=\/)/, () => homedir());
   const install = profile.install ? `Install it (${profile.install})` : "Install it";
   return (
     findProgram(bin, env) ??

@@ -142,6 +142,8 @@ export const Request = z.object({
   stall_seconds: z.number(),
   execution_policy: ExecutionPolicy,
   verification_contract: VerificationContract,
+  /** False: one repository's checks run one at a time, as they may share a port or a database. */
+  verify_parallel: z.boolean(),
   warnings: texts,
   asked: Ask,
 });

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { Cleanup } from "./cleanup.ts";
-import { JOB_ERROR_TYPES } from "./errors.ts";
+import { DelegateError, JOB_ERROR_TYPES, messageOf } from "./errors.ts";
 import { FORMAT } from "./job.ts";
 import { ModelUsage, TimeoutKind } from "./outcome.ts";
 
@@ -16,6 +16,13 @@ export const Fault = z.object({
   outage: z.optional(z.boolean()),
 });
 export type Fault = z.infer<typeof Fault>;
+
+/** What a thrown error means for a job. One that we did not foresee is `otherwise`. */
+export function faultOf(error: unknown, otherwise: Fault["type"] = "internal_error"): Fault {
+  if (!(error instanceof DelegateError)) return { type: otherwise, message: messageOf(error) };
+  // Input that was good at submit can go bad before the launch, as when a profile file is edited.
+  return { type: JOB_ERROR_TYPES.find((type) => type === error.type) ?? "launch_error", message: error.message };
+}
 
 /** One launch's own share; null where the runtime does not say. */
 export const Usage = z.object({

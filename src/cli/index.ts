@@ -1,0 +1,29 @@
+#!/usr/bin/env node
+import { EXIT, errorReply, type Reply } from "../job/calls/call.ts";
+import { hasCode, refuse } from "../schema/errors.ts";
+import { chooseOperation } from "./operations.ts";
+import { parseFlags } from "./parse.ts";
+import { terminalCaller } from "./terminal.ts";
+
+const args = process.argv.slice(2);
+// Until the flags are parsed, this is the best guess for how to print a refusal.
+let asksForText = args.includes("--text");
+
+async function answer(): Promise<Reply> {
+  const options = parseFlags(args);
+  if (!options) return { exitCode: EXIT.done, body: null };
+  asksForText = options.text ?? false;
+  if (process.platform === "win32") refuse("claude-delegate does not run on Windows itself.", "Run it inside WSL.");
+  const caller = terminalCaller();
+  try {
+    return await chooseOperation(options)(options, caller);
+  } finally {
+    caller.finish();
+  }
+}
+
+// A reader such as `head` may leave early.
+process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? process.exitCode : EXIT.notOk));
+const { exitCode, body } = await answer().catch(errorReply);
+process.exitCode = exitCode;
+if (body) process.stdout.write(asksForText ? (await import("./text.ts")).asText(body) : `${JSON.stringify(body)}\n`);

@@ -1,0 +1,41 @@
+import type { Call } from "../job/calls/call.ts";
+import type { CallOptions } from "../schema/call-options.ts";
+import { refuse } from "../schema/errors.ts";
+import { flagName } from "../schema/flag.ts";
+
+type Key = keyof CallOptions;
+
+interface Operation {
+  /** What it works on: a new job's request, jobs that are named, or neither. */
+  takes: "request" | "jobs" | "nothing";
+  /** Each operation is loaded on its own, so that a call pays only for what it runs. */
+  call: Call;
+}
+
+const PLAIN_RUN: Operation = { takes: "request", call: async (o, c) => (await import("../job/calls/run.ts")).submitAndWait(o, c) };
+
+const OPERATIONS = new Map<Key, Operation>([
+  ["submit", { takes: "request", call: async (o) => (await import("../job/calls/run.ts")).submitOnly(o) }],
+  ["status", { takes: "jobs", call: async (o) => (await import("../job/calls/status.ts")).status(o) }],
+  ["wait", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).wait(o, c) }],
+  ["wait_any", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).waitAny(o, c) }],
+  ["wait_all", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).waitAll(o, c) }],
+  ["cancel", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).stop("cancel", o, c) }],
+  ["pause", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).stop("pause", o, c) }],
+]);
+
+/** Given to an operation that starts no job, one of these would be lost without a word. */
+const TASK_KEYS: Key[] = ["prompt", "prompt_file", "task_packet_json", "task_packet_file", "resume_job", "fork_job", "retry_job", "delta_prompt", "delta_prompt_file"];
+
+/** The one operation that the flags ask for. */
+export function chooseOperation(options: CallOptions): Call {
+  const named = [...OPERATIONS].filter(([key]) => options[key] !== undefined);
+  if (named.length > 1) refuse(`${named.map(([key]) => flagName(key)).join(" and ")} are each an operation.`, "Give one in a call.");
+  const [key, { takes, call }] = named[0] ?? [null, PLAIN_RUN];
+  const task = TASK_KEYS.find((taskKey) => options[taskKey] !== undefined);
+  if (key && task && takes !== "request") refuse(`${flagName(key)} starts no job, so it takes no ${flagName(task)}.`, "Leave one of them out.");
+  if (options.job_path && takes !== "jobs") {
+    refuse(`${key ? flagName(key) : "A new job"} takes no --job-path.`, "Say what to do with that job, such as --status or --wait; to go on with it, use --resume-job.");
+  }
+  return call;
+}

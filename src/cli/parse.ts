@@ -1,0 +1,64 @@
+import { Command, CommanderError, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { CallOptions } from "../schema/call-options.ts";
+import { tryShape } from "../schema/check-shape.ts";
+import { refuse } from "../schema/errors.ts";
+import { type FlagHelp, flagHelp, flagName } from "../schema/flag.ts";
+import { TOPICS } from "./topics.ts";
+
+const DESCRIPTION = `${manifest.description}
+Give one operation in a call. With none, the call submits a job and waits for it.`;
+
+const EPILOGUE = `
+Examples:
+  claude-delegate --prompt "Fix the failing test in src/sum.js" --verify "npm test"
+  claude-delegate --assistant-role explorer --prompt "Where are retries configured?"
+  claude-delegate --submit --task-packet-file task.json
+  claude-delegate --wait-any --job 3f9k --job x01b
+
+Exit codes:
+  0  done, and the outcome is ok    2  input refused; nothing was started
+  1  the outcome is not ok          3  the wait timed out; the job goes on`;
+
+function toOption(key: string, { kind, value, help, alias }: FlagHelp): Option {
+  const names = alias ? `${alias}, ${flagName(key)}` : flagName(key);
+  const option = new Option(kind === "switch" ? names : `${names} <${value}>`, help);
+  // --no-verify is a flag of its own, not the opposite of --verify.
+  option.negate = false;
+  if (kind === "number") option.argParser((text) => (text.trim() ? Number(text) : Number.NaN));
+  if (kind === "list") option.argParser((text, earlier: string[] = []) => [...earlier, text]);
+  return option;
+}
+
+/** The options of a call; null where `--help` or `--version` has answered it. */
+export function parseFlags(args: string[]): CallOptions | null {
+  const program = new Command("claude-delegate")
+    .description(DESCRIPTION)
+    .version(manifest.version)
+    .addHelpText("after", EPILOGUE)
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  const attributes = new Map<string, string>();
+  for (const [topic, flags] of Object.entries(TOPICS)) {
+    for (const [key, shape] of Object.entries(flags)) {
+      const about = flagHelp.get(shape);
+      if (!about) continue;
+      const option = toOption(key, about).helpGroup(`${topic}:`);
+      program.addOption(option);
+      attributes.set(key, option.attributeName());
+    }
+  }
+  try {
+    program.parse(args, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return null;
+    if (error.code === "commander.excessArguments") refuse("Every value needs its flag, and one here has none.", 'Give the task as --prompt "…", in quotes.');
+    // Whatever follows an equals sign may be a secret.
+    const facts = error.message.replace(/^error: /, "").replace(/=[\s\S]*'/, "'").replaceAll("\n", " ");
+    refuse(`${facts.charAt(0).toUpperCase()}${facts.slice(1)}.`, "See --help.");
+  }
+  const given = [...attributes].map(([key, attribute]) => [key, program.getOptionValue(attribute)]);
+  const checked = tryShape(CallOptions, Object.fromEntries(given.filter(([, value]) => value !== undefined)));
+  return checked.valid ? checked.value : refuse(`${flagName(checked.key.replace(/\[.*/, ""))} ${checked.problem}.`, "See --help.");
+}

@@ -1,0 +1,15 @@
+import type * as z from "zod/mini";
+import { ANSWER_FLAGS, RUN_OPERATIONS } from "../schema/call-options.ts";
+import { BOUND_FLAGS, GOAL_FLAGS, PLACE_FLAGS, ROUTE_FLAGS, SESSION_FLAGS, WORKER_FLAGS } from "../schema/job-options.ts";
+
+/** Every flag, as `--help` and the reference group them. */
+export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {
+  "Run and wait": RUN_OPERATIONS,
+  "Name a job, shape the answer": ANSWER_FLAGS,
+  "The task": GOAL_FLAGS,
+  "Where it runs": PLACE_FLAGS,
+  "The worker": WORKER_FLAGS,
+  "Runtime and model": ROUTE_FLAGS,
+  "Sessions and lineage": SESSION_FLAGS,
+  "Bounds and checks": BOUND_FLAGS,
+};

@@ -1,0 +1,30 @@
+import type { CallOptions } from "../../schema/call-options.ts";
+import { hasEnded } from "../../schema/job.ts";
+import { readOutcome } from "../../store/files.ts";
+import { openJobs } from "../../store/open-jobs.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { inspectSource } from "../../workspace/source.ts";
+import { currentRecord } from "../current.ts";
+import { describeJob } from "../describe.ts";
+import { EXIT, type Reply } from "./call.ts";
+
+const MOST_LISTED = 50;
+
+/** One line's worth of a job. */
+export async function shortEntry(dir: JobDir): Promise<object> {
+  const record = await currentRecord(dir);
+  const { state, job_id, title, role, runtime, created_at } = record;
+  const entry = { ok: null, state, job_id, job_path: dir.path, title, role, runtime, created_at };
+  if (!hasEnded(state)) return { ...entry, phase: record.phase };
+  const { ok, error_type, verification, diff_summary, total_cost_usd } = readOutcome(dir);
+  return { ...entry, ok, error_type, verdict: verification.verdict, diff_summary, total_cost_usd, review: record.review };
+}
+
+/** The live and the unreviewed jobs of the repository of `--cwd`, newest first. */
+export async function listOpenJobs(store: string, options: CallOptions): Promise<Reply> {
+  const source = await inspectSource(options.cwd ?? process.cwd());
+  const dirs = openJobs(store, source.root, options.full ? undefined : MOST_LISTED + 1);
+  const listed = options.full ? dirs : dirs.slice(0, MOST_LISTED);
+  const jobs = await Promise.all(listed.map((dir) => (options.full ? describeJob(dir, true) : shortEntry(dir))));
+  return { exitCode: EXIT.done, body: { ok: true, jobs, ...(listed.length < dirs.length && { truncated: ["jobs"] }) } };
+}

@@ -1,0 +1,14 @@
+import type { CallOptions } from "../../schema/call-options.ts";
+import { describeJob } from "../describe.ts";
+import { submit } from "../submit.ts";
+import { type Caller, EXIT, type Reply } from "./call.ts";
+
+export async function submitOnly(options: CallOptions): Promise<Reply> {
+  return { exitCode: EXIT.done, body: await describeJob(await submit(options), options.full) };
+}
+
+export async function submitAndWait(options: CallOptions, caller: Caller): Promise<Reply> {
+  const dir = await submit(options);
+  caller.onStarted?.(dir);
+  return (await import("./wait.ts")).waitFor(dir, options, caller);
+}

@@ -1,0 +1,73 @@
+import type { CallOptions } from "../../schema/call-options.ts";
+import { markCollected } from "../../store/collected.ts";
+import type { ControlWord } from "../../store/holder.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { describeJob } from "../describe.ts";
+import { stopJob } from "../stop.ts";
+import type { View } from "../view.ts";
+import { firstToEnd, untilEnded, within } from "../wait.ts";
+import { type Caller, EXIT, namedJob, namedJobs, type Reply } from "./call.ts";
+
+/** A wait that returns a job's outcome has collected it. */
+async function handOut(dir: JobDir, options: CallOptions): Promise<View> {
+  const view = await describeJob(dir, options.full);
+  if (view.ok !== null) markCollected(dir);
+  return view;
+}
+
+function exitCodeOf(views: View[]): number {
+  return views.every((view) => view.ok) ? EXIT.done : EXIT.notOk;
+}
+
+function waiting<T>(dirs: JobDir[], options: CallOptions, caller: Caller, waits: (signal: AbortSignal) => Promise<T>): Promise<T | null> {
+  caller.onWaiting?.(dirs);
+  return within({ seconds: options.wait_timeout_seconds, signal: caller.signal }, waits);
+}
+
+function timedOut(options: CallOptions, body: object): Reply {
+  const message = `The wait ended after ${options.wait_timeout_seconds ?? 0} seconds. The work goes on; wait again.`;
+  return { exitCode: EXIT.waitTimeout, body: { ...body, error_type: "wait_timeout", error_message: message } };
+}
+
+async function timedOutOnMany(dirs: JobDir[], options: CallOptions): Promise<Reply> {
+  const jobs = await Promise.all(dirs.map((dir) => describeJob(dir, options.full)));
+  return timedOut(options, { ok: false, jobs, pending: jobs.filter((job) => job.ok === null).map((job) => job.job_path) });
+}
+
+export async function waitFor(dir: JobDir, options: CallOptions, caller: Caller): Promise<Reply> {
+  await waiting([dir], options, caller, (signal) => untilEnded(dir, signal));
+  const view = await (caller.signal?.aborted ? describeJob(dir, options.full) : handOut(dir, options));
+  return view.ok === null ? timedOut(options, view) : { exitCode: exitCodeOf([view]), body: view };
+}
+
+export function wait(options: CallOptions, caller: Caller): Promise<Reply> {
+  return waitFor(namedJob(options, "--wait"), options, caller);
+}
+
+export async function waitAny(options: CallOptions, caller: Caller): Promise<Reply> {
+  const dirs = namedJobs(options, "--wait-any");
+  const first = await waiting(dirs, options, caller, (signal) => firstToEnd(dirs, signal));
+  if (!first) return timedOutOnMany(dirs, options);
+  const view = await handOut(first, options);
+  return { exitCode: exitCodeOf([view]), body: { ...view, pending: dirs.filter((dir) => dir !== first).map((dir) => dir.path) } };
+}
+
+export async function waitAll(options: CallOptions, caller: Caller): Promise<Reply> {
+  const dirs = namedJobs(options, "--wait-all");
+  // Waiting in turn ends at the same moment, and needs one descriptor however many jobs there are.
+  const ended = await waiting(dirs, options, caller, async (signal) => {
+    for (const dir of dirs) await untilEnded(dir, signal);
+    return true;
+  });
+  if (!ended) return timedOutOnMany(dirs, options);
+  const jobs = await Promise.all(dirs.map((dir) => handOut(dir, options)));
+  return { exitCode: exitCodeOf(jobs), body: { ok: jobs.every((job) => job.ok), jobs } };
+}
+
+export async function stop(word: ControlWord, options: CallOptions, caller: Caller): Promise<Reply> {
+  const dirs = namedJobs(options, `--${word}`);
+  const stopped = await waiting(dirs, options, caller, (signal) => Promise.all(dirs.map((dir) => stopJob(dir, word, signal))));
+  if (!stopped) return timedOutOnMany(dirs, options);
+  const jobs = await Promise.all(dirs.map((dir) => handOut(dir, options)));
+  return { exitCode: EXIT.done, body: jobs.length > 1 ? { ok: true, jobs } : (jobs[0] ?? null) };
+}

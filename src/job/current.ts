@@ -1,0 +1,15 @@
+import { hasEnded, type JobRecord } from "../schema/job.ts";
+import { readRecord } from "../store/files.ts";
+import { isHeld } from "../store/holder.ts";
+import type { JobDir } from "../store/paths.ts";
+
+/** A job's true state: one whose supervisor is gone is settled first. Every call that looks at a job starts here. */
+export async function currentRecord(dir: JobDir): Promise<JobRecord> {
+  const record = readRecord(dir);
+  if (hasEnded(record.state) || record.phase === "unclaimed" || isHeld(dir)) return record;
+  // It may just have ended, between the two looks.
+  const again = readRecord(dir);
+  if (hasEnded(again.state)) return again;
+  await (await import("./settle.ts")).settle(dir);
+  return readRecord(dir);
+}

@@ -1,0 +1,56 @@
+import { type Cleanup, NOTHING_STARTED } from "../schema/cleanup.ts";
+import { clip, someOf } from "../schema/text.ts";
+import type { VerificationContract } from "../schema/verification.ts";
+import type { Fault } from "../schema/worker-run.ts";
+import type { Evidence } from "./evidence.ts";
+
+export function overallCleanup(cleanups: Cleanup[]): Cleanup {
+  const started = cleanups.filter((cleanup) => cleanup.method !== "not_started");
+  const last = started.at(-1);
+  if (!last) return NOTHING_STARTED;
+  const errors = new Set(started.flatMap((cleanup) => cleanup.error ?? []));
+  return { method: last.method, confirmed: started.every((cleanup) => cleanup.confirmed), error: [...errors].join(" ") || null };
+}
+
+function missing(step: string): Fault {
+  return { type: "internal_error", message: `The job ended without ${step}.` };
+}
+
+/** The first condition of `ok`, short of verification, that does not hold. */
+export function faultOfWork({ trouble, run, typed, cleanups, capture }: Evidence): Fault | null {
+  // The worker's fault came before any trouble with what it left.
+  const first = run?.fault ?? trouble;
+  if (first) return first;
+  if (!run || !typed) return missing("running its worker");
+
+  const cleanup = overallCleanup(cleanups);
+  if (!cleanup.confirmed) {
+    return { type: "cleanup_unconfirmed", message: `${cleanup.error ?? "A process may be left."} No patch was taken, and the workspace stays.` };
+  }
+  if (!typed.valid) return { type: "protocol_error", message: typed.problem };
+  const { completion } = typed;
+  if (completion?.status === "blocked" || completion?.status === "failed") {
+    return { type: "worker_reported", message: `The worker reported ${completion.status}: ${clip(completion.summary, 300)}` };
+  }
+  if (!capture) return missing("measuring its changes");
+
+  const { violations } = capture.boundary;
+  if (violations.length > 0) {
+    const named = violations.map(({ kind, path }) => `${path} (${kind})`);
+    return { type: "boundary_violation", message: `The worker went outside its scope: ${someOf(named)}.` };
+  }
+  const claimed = completion?.changed_files ?? [];
+  if (claimed.length > 0 && capture.ownChanges.length === 0) {
+    return { type: "claim_mismatch", message: `The worker says that it changed ${someOf(claimed)}, and it left no patch.` };
+  }
+  return null;
+}
+
+/** Null exactly when the job is ok. Nothing else decides that. */
+export function judge(evidence: Evidence, contract: VerificationContract): Fault | null {
+  const fault = faultOfWork(evidence);
+  if (fault) return fault;
+  if (!evidence.checked) return missing("its verification");
+  const { status, reason } = evidence.checked.verification;
+  return status === "failed" && contract.fail_on_error ? { type: "verification_failed", message: reason ?? "A check failed." } : null;
+}

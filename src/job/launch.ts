@@ -1,0 +1,98 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync } from "node:fs";
+import { ownProgram } from "../process/self.ts";
+import { DelegateError, messageOf } from "../schema/errors.ts";
+import { FORMAT, type JobRecord } from "../schema/job.ts";
+import type { Secrets } from "../schema/request.ts";
+import { clip } from "../schema/text.ts";
+import { createJobDir, discardJobDir } from "../store/create.ts";
+import { openLockReader } from "../store/holder.ts";
+import type { JobLock } from "../store/job-lock.ts";
+import type { JobDir } from "../store/paths.ts";
+import type { Draft } from "./lineage.ts";
+import { routingKey } from "./session.ts";
+
+const TITLE_LENGTH = 80;
+
+/** Sleeps on the lock. A job that ended well has taken its control FIFO away; any other is settled at once. */
+const WATCHDOG = 'read -r _; [ -p "$1" ] || exit 0; shift; exec "$@" </dev/null';
+
+export function firstRecord(id: string, { request, carried }: Draft): JobRecord {
+  return {
+    format: FORMAT,
+    job_id: id,
+    state: "running",
+    phase: "preparing",
+    created_at: new Date().toISOString(),
+    started_at: null,
+    finished_at: null,
+    pid: null,
+    delegate_pid: null,
+    last_event: null,
+    title: clip((request.delta_prompt ?? request.goal).trim().split(/\r?\n/, 1)[0] ?? "", TITLE_LENGTH),
+    source: request.source,
+    runtime: request.route.runtime,
+    provider: request.route.provider,
+    model: request.route.model,
+    role: request.role.name,
+    task_type: request.task_type,
+    field: request.field,
+    session_id: request.session.resume_id,
+    session_name: request.session.name,
+    routing_key: routingKey(request),
+    lineage: request.lineage,
+    thread_id: id,
+    iteration: 1,
+    part_of: null,
+    composite: false,
+    execution_workspace: null,
+    workspace: null,
+    trees: null,
+    review: "pending",
+    ...carried,
+  };
+}
+
+/**
+ * Hands a held job to a detached supervisor, so that its lock is never free. `record` writes job.json while the
+ * supervisor is still starting; it waits for its secrets, which come last and only through this pipe.
+ */
+export async function handOver(lock: JobLock, secrets: Secrets, record: (pid: number) => void): Promise<void> {
+  const { dir } = lock;
+  const [program, ...args] = ownProgram("supervisor");
+  // In the store, so that neither keeps the caller's folder in use.
+  const detached = { detached: true, cwd: dir.store };
+  const supervisor = spawn(program, [...args, dir.path], { ...detached, stdio: ["pipe", "ignore", "ignore", ...lock.fds] });
+  if (supervisor.pid === undefined) throw (await once(supervisor, "error"))[0];
+  supervisor.unref();
+  // A supervisor that is dead already is found by the watchdog.
+  supervisor.stdin?.on("error", () => {});
+  try {
+    const reader = openLockReader(dir);
+    const watchdogArgs = ["-c", WATCHDOG, "claude-delegate-watchdog", dir.control, program, ...args, dir.path, "--settle"];
+    // Without its watchdog, a lost job is still found by the next call that looks at it.
+    spawn("/bin/sh", watchdogArgs, { ...detached, stdio: [reader, "ignore", "ignore"] }).on("error", () => {}).unref();
+    closeSync(reader);
+    record(supervisor.pid);
+    supervisor.stdin?.write(JSON.stringify(secrets));
+  } finally {
+    supervisor.stdin?.end();
+  }
+}
+
+export async function launchJob(store: string, draft: Draft, secrets: Secrets): Promise<JobDir> {
+  const { dir, lock } = createJobDir(store, { held: true });
+  try {
+    await handOver(lock, secrets, (pid) => lock.publish(draft.request, { ...firstRecord(dir.id, draft), pid }));
+    return dir;
+  } catch (cause) {
+    discardJobDir(dir);
+    throw new DelegateError("input_error", `The job could not be started in ${store}: ${messageOf(cause)}.`, {
+      hint: "Free some space or some processes, or name another store with --artifacts-root.",
+      cause,
+    });
+  } finally {
+    lock.release();
+  }
+}

@@ -1,0 +1,73 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { refuse } from "../../schema/errors.ts";
+import type { Ask, ExecutionPolicy } from "../../schema/request.ts";
+import type { VerificationContract } from "../../schema/verification.ts";
+import type { Source } from "../../schema/workspace.ts";
+import { detectCommands } from "../../verify/detect.ts";
+import { ACCEPTED_BY_DEFAULT } from "../../verify/table.ts";
+import type { ChosenRole } from "./role.ts";
+
+const CHECK_TIMEOUT_SECONDS = 900;
+
+function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
+}
+
+function absolute(entry: string, source: Source): string {
+  return resolve(source.cwd, entry.replace(/^~(?=\/|$)/, () => homedir()));
+}
+
+/** A caller's path or glob, relative to `cwd` or absolute, as the patch would name it. */
+export function inSource(entry: string, source: Source, key: string): string {
+  const path = absolute(entry, source);
+  // The second try is for a source that was named through a symlink.
+  const inside = [path, realPath(path)].map((form) => relative(source.root, form)).find((form) => !/^\.\.(\/|$)/.test(form));
+  if (!entry.trim() || inside === undefined) refuse(`${key} has "${entry}", which is not in ${source.root}.`, "Name paths inside it.");
+  return inside || ".";
+}
+
+function observedRoot(entry: string, source: Source): string {
+  const path = absolute(entry, source);
+  return existsSync(path) ? realpathSync(path) : refuse(`observe_roots has "${entry}", which does not exist.`, "Name a folder that does.");
+}
+
+/** As in .gitignore, a pattern with no slash holds at any depth. */
+function excludedGlobs(entry: string, source: Source): string[] {
+  return (entry.includes("/") ? [entry] : [entry, `**/${entry}`]).map((glob) => inSource(glob, source, "exclude_globs"));
+}
+
+export function resolvePolicy(ask: Ask, source: Source, chosen: ChosenRole): ExecutionPolicy {
+  const asked = ask.packet.execution_policy ?? {};
+  const paths = (asked.allowed_write_paths ?? ["."]).map((entry) => inSource(entry, source, "allowed_write_paths"));
+  const allowEdits = (asked.allow_edits ?? chosen.implements) && paths.length > 0;
+  return {
+    // Whoever could write gets a workspace of their own, unless the caller says otherwise.
+    workspace_mode: asked.workspace_mode ?? (chosen.role.shell === "full" ? "auto" : "shared"),
+    allow_edits: allowEdits,
+    allowed_write_paths: allowEdits ? paths : [],
+    observe_roots: (asked.observe_roots ?? []).map((entry) => observedRoot(entry, source)),
+    exclude_globs: (asked.exclude_globs ?? []).flatMap((entry) => excludedGlobs(entry, source)),
+    command_allowlist: asked.command_allowlist ?? null,
+    max_changed_files: asked.max_changed_files ?? null,
+    max_turns: asked.max_turns ?? null,
+    max_budget_usd: asked.max_budget_usd ?? null,
+  };
+}
+
+export function resolveVerification(ask: Ask, source: Source, chosen: ChosenRole): VerificationContract {
+  const asked = ask.packet.verification_contract ?? {};
+  const auto = !ask.flags.no_verify && (asked.auto ?? chosen.implements);
+  const named = ask.flags.no_verify ? [] : (asked.commands ?? []);
+  const alsoAccepted = ask.flags.accept_verdict;
+  return {
+    commands: named.length === 0 && auto ? detectCommands(source) : named,
+    auto,
+    fail_on_error: asked.fail_on_error ?? chosen.implements,
+    proof: asked.proof ?? true,
+    accept_verdicts: alsoAccepted ? [...new Set([...ACCEPTED_BY_DEFAULT, ...alsoAccepted])] : (asked.accept_verdicts ?? null),
+    test_globs: asked.test_globs ?? null,
+    timeout_seconds: asked.timeout_seconds ?? CHECK_TIMEOUT_SECONDS,
+  };
+}

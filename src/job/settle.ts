@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs";
+import { endMarked } from "../process/tree.ts";
+import { readTypedResult } from "../runtime/contract.ts";
+import { Request } from "../schema/request.ts";
+import { type Fault, faultOf, WorkerRun } from "../schema/worker-run.ts";
+import { discardJobDir } from "../store/create.ts";
+import { readJson, tryReadJson } from "../store/files.ts";
+import type { ControlWord } from "../store/holder.ts";
+import type { JobLock } from "../store/job-lock.ts";
+import { type JobDir, threadDir } from "../store/paths.ts";
+import { takeOver } from "../store/take-over.ts";
+import { removeWorkspace } from "../workspace/drop.ts";
+import { isolatedRoot } from "./commands.ts";
+import { conclude } from "./conclude.ts";
+import { noEvidence } from "./evidence.ts";
+import { overallCleanup } from "./judge.ts";
+import { capture } from "./steps/capture.ts";
+import { stopError } from "./stop-error.ts";
+import { workFiles } from "./work-files.ts";
+
+const LOST: Fault = {
+  type: "supervisor_lost",
+  message: "The job's supervisor was killed, or the machine restarted. The work so far is kept; go on with --resume-job.",
+};
+
+async function endAbandoned(lock: JobLock, trouble: Fault): Promise<void> {
+  const { dir } = lock;
+  const record = lock.record();
+  const request = readJson(dir.request, Request);
+  const run = tryReadJson(workFiles(dir).workerRun, WorkerRun);
+  const evidence = { ...noEvidence(), trouble, run, typed: run && (await readTypedResult(request, run.structured)) };
+  if (record.phase !== "unclaimed") {
+    evidence.cleanups.push(await endMarked(dir.id, { workspaceRoot: isolatedRoot(record.workspace), since: new Date(record.created_at) }));
+  }
+  try {
+    if (!record.workspace) await removeWorkspace(threadDir(dir.store, record.thread_id));
+    if (overallCleanup(evidence.cleanups).confirmed) evidence.capture = (await capture(lock, request, run)).capture;
+  } catch (error) {
+    evidence.trouble = { ...trouble, message: `${trouble.message} No patch could be taken: ${faultOf(error).message}` };
+  }
+  conclude(lock, request, evidence);
+}
+
+/**
+ * Ends a job that nobody holds: its processes, its patch, its outcome. That is a lost job or, with `word`, also one
+ * that is still waiting to be taken. Does nothing to a job that is held or has ended.
+ */
+export async function settle(dir: JobDir, word?: ControlWord): Promise<void> {
+  const taken = await takeOver(dir);
+  if (!taken) return;
+  try {
+    // Its submitter died before the job existed for anybody else.
+    if (!existsSync(dir.record)) discardJobDir(dir);
+    else if (taken.lock.record().phase !== "unclaimed") await endAbandoned(taken.lock, LOST);
+    else if (word) await endAbandoned(taken.lock, faultOf(stopError(word)));
+  } finally {
+    taken.done();
+  }
+}

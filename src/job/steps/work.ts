@@ -1,0 +1,79 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { openLog } from "../../process/log.ts";
+import { redactor } from "../../process/redact.ts";
+import { ownProgram } from "../../process/self.ts";
+import type { Launch } from "../../runtime/adapter.ts";
+import { loadAdapter } from "../../runtime/adapters.ts";
+import { buildPrompt } from "../../runtime/prompt.ts";
+import { runWorker } from "../../runtime/run-worker.ts";
+import { WORKER_VARIABLE } from "../../runtime/worker-env.ts";
+import type { GuardPolicy } from "../../schema/guard.ts";
+import type { Request } from "../../schema/request.ts";
+import type { WorkerRun } from "../../schema/worker-run.ts";
+import type { Workspace } from "../../schema/workspace.ts";
+import { uniqueName } from "../../store/files.ts";
+import { mapText } from "../../workspace/paths.ts";
+import { isolatedRoot, type Place, sandboxOf, workspaceEnv } from "../commands.ts";
+import type { Progress } from "../progress.ts";
+import { workFiles } from "../work-files.ts";
+
+export type WorkerSecrets = Pick<Launch, "providerEnv" | "settingsEnv">;
+
+function guardPolicy({ dir, request, workspace }: Place): GuardPolicy {
+  const policy = request.execution_policy;
+  return {
+    workspace_root: workspace.root,
+    source_root: workspace.source.root,
+    write_scope: policy.allowed_write_paths,
+    extra_write_roots: [],
+    shell: request.role.shell,
+    command_allowlist: policy.command_allowlist?.map((command) => mapText(command, workspace)) ?? null,
+    may_delegate: request.permissions.delegate,
+    log_path: workFiles(dir).guardLog,
+  };
+}
+
+/** The parts of a request that an adapter passes on by itself, with the source's paths turned into the workspace's. */
+function seenFrom(workspace: Workspace, request: Request): Request {
+  const map = (text: string): string => mapText(text, workspace);
+  return {
+    ...request,
+    read: request.read.map(map),
+    read_optional: request.read_optional.map(map),
+    system_prompt: request.system_prompt && map(request.system_prompt),
+  };
+}
+
+/** Runs the worker in its workspace, under the guard. */
+export async function work(place: Place, secrets: WorkerSecrets, progress: Progress): Promise<WorkerRun> {
+  const { dir, request, workspace } = place;
+  const { route } = request;
+  const files = workFiles(dir);
+  writeFileSync(files.guardPolicy, JSON.stringify(guardPolicy(place)), { mode: 0o600 });
+  writeFileSync(files.guardLog, "", { mode: 0o600 });
+
+  const launch: Launch = {
+    request: seenFrom(workspace, request),
+    prompt: mapText(buildPrompt(request, workspace), workspace),
+    root: workspace.root,
+    cwd: workspace.cwd,
+    jobPath: dir.path,
+    homePath: join(dir.store, "homes", encodeURIComponent([route.runtime, route.provider ?? "default"].join("+"))),
+    env: { ...workspaceEnv(workspace), ...(!request.permissions.delegate && { [WORKER_VARIABLE]: dir.id }) },
+    ...secrets,
+    guard: { command: ownProgram("guard"), policyPath: files.guardPolicy, nonce: `guard-${uniqueName()}` },
+  };
+  const plan = await (await loadAdapter(route.adapter)).plan(launch);
+  return runWorker(launch, plan, {
+    marker: dir.id,
+    sandbox: sandboxOf(place, [files.guardLog]),
+    workspaceRoot: isolatedRoot(workspace),
+    stdout: openLog(dir.stdout, place.secrets),
+    stderr: openLog(dir.stderr, place.secrets),
+    redact: redactor(place.secrets),
+    signal: place.signal,
+    onStart: (pid) => progress.workerStarted(pid),
+    onEvent: (event) => progress.workerEvent(event),
+  });
+}

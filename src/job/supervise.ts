@@ -1,0 +1,98 @@
+// A job's life, in the one process that holds its lock:
+//   prepare -> set up -> work -> end every process -> capture -> check -> conclude.
+// Each step adds evidence. However they end, the work so far is captured and the job is concluded.
+import { secretsIn } from "../process/redact.ts";
+import { readTypedResult } from "../runtime/contract.ts";
+import { providerEnvOf } from "../runtime/profiles.ts";
+import { Request, type Secrets } from "../schema/request.ts";
+import { faultOf } from "../schema/worker-run.ts";
+import { readJson, writeJson } from "../store/files.ts";
+import type { JobLock } from "../store/job-lock.ts";
+import { markStart } from "../workspace/snapshot.ts";
+import { watchOutside } from "../workspace/watch.ts";
+import type { Place } from "./commands.ts";
+import { conclude, reserveRoom } from "./conclude.ts";
+import { type Evidence, noEvidence } from "./evidence.ts";
+import { faultOfWork, overallCleanup } from "./judge.ts";
+import { Progress } from "./progress.ts";
+import { recoverSecrets } from "./request/settings.ts";
+import { capture } from "./steps/capture.ts";
+import { check } from "./steps/check.ts";
+import { prepare, setUp } from "./steps/prepare.ts";
+import { work } from "./steps/work.ts";
+import { stopError } from "./stop-error.ts";
+import { workFiles } from "./work-files.ts";
+
+interface Job {
+  lock: JobLock;
+  request: Request;
+  signal: AbortSignal;
+  progress: Progress;
+  evidence: Evidence;
+}
+
+async function prepareAndWork({ lock, request, signal, progress, evidence }: Job, handed: Secrets): Promise<Place> {
+  const { dir } = lock;
+  const files = workFiles(dir);
+  reserveRoom(lock);
+  const providerEnv = await providerEnvOf(request.route, process.env);
+  const settingsEnv = await recoverSecrets(request.asked.settings, handed, process.env);
+  const secrets = [process.env, providerEnv, settingsEnv].flatMap((env) => secretsIn(env));
+
+  progress.phase("preparing", { state: "running", started_at: new Date().toISOString() });
+  const { workspace, trees, isFresh } = await prepare(lock, request, signal);
+  const place = { dir, request, workspace, secrets, signal };
+  const { mode, root, source, source_was_dirty: wasDirty } = workspace;
+  const made = { workspace, execution_workspace: { mode, path: root, source: source.root, source_was_dirty: wasDirty } };
+  if (request.setup !== null) {
+    progress.phase("setup", { ...made, trees });
+    await setUp(place, request.setup, evidence.cleanups);
+  }
+  const [start] = await Promise.all([
+    isFresh && request.setup === null ? trees.origin : markStart(workspace),
+    watchOutside(workspace, { observeRoots: request.execution_policy.observe_roots, storeRoot: dir.store, file: files.baseline }),
+  ]);
+
+  progress.phase("working", { ...made, trees: { ...trees, start } });
+  const run = await work(place, { providerEnv, settingsEnv }, progress);
+  evidence.run = run;
+  evidence.cleanups.push(run.cleanup);
+  evidence.typed = await readTypedResult(request, run.structured);
+  writeJson(files.workerRun, run, { durable: false });
+  return place;
+}
+
+async function captureAndCheck({ lock, request, signal, progress, evidence }: Job, place: Place | null): Promise<void> {
+  if (!overallCleanup(evidence.cleanups).confirmed) return;
+  progress.phase("capturing");
+  const captured = await capture(lock, request, evidence.run);
+  evidence.capture = captured.capture;
+  const { trees } = lock.record();
+  if (!place || !captured.left || !trees?.end || faultOfWork(evidence)) return;
+
+  if (request.verification_contract.commands.length > 0) progress.phase("verifying");
+  const isWhole = captured.capture.notInPatch.length === 0 && lock.record().iteration === 1;
+  evidence.checked = await check(place, { base: trees.base, end: trees.end, left: captured.left, isWhole }, evidence.cleanups);
+  // A stop that came too late to cut any check short has nothing to relabel.
+  if (evidence.checked.verification.status === "failed") signal.throwIfAborted();
+}
+
+/** Runs the job whose lock this process holds, to its end. `handed` holds the secrets of its `--settings`. */
+export async function supervise(lock: JobLock, handed: Secrets): Promise<void> {
+  const stopper = new AbortController();
+  const { signal } = stopper;
+  lock.onControl((word) => stopper.abort(stopError(word)));
+  void lock.startHeartbeat();
+  const job = { lock, request: readJson(lock.dir.request, Request), signal, progress: new Progress(lock), evidence: noEvidence() };
+
+  const noteTrouble = (error: unknown): null => {
+    // A failure of the disk or of git is the workspace's; only a fault in the code is ours.
+    const isBug = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError;
+    job.evidence.trouble ??= faultOf(signal.aborted ? signal.reason : error, isBug ? "internal_error" : "workspace_error");
+    return null;
+  };
+  const place = await prepareAndWork(job, handed).catch(noteTrouble);
+  await captureAndCheck(job, place).catch(noteTrouble);
+  job.progress.close();
+  conclude(lock, job.request, job.evidence);
+}

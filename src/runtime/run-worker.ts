@@ -1,0 +1,151 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { finished } from "node:stream/promises";
+import { stripVTControlCharacters } from "node:util";
+import { MAX_LINE_BYTES, readLines } from "../process/lines.ts";
+import type { Log } from "../process/log.ts";
+import type { Sandbox } from "../process/sandbox.ts";
+import { awakeTimer } from "../process/timer.ts";
+import { type ProcessTree, startTree } from "../process/tree.ts";
+import { DelegateError, messageOf } from "../schema/errors.ts";
+import { FORMAT } from "../schema/job.ts";
+import { sizeText } from "../schema/limits.ts";
+import { clipStart } from "../schema/text.ts";
+import { type Fault, faultOf, type WorkerRun } from "../schema/worker-run.ts";
+import type { Launch, LaunchPlan, WorkerEvent } from "./adapter.ts";
+import { startDeadlines } from "./deadlines.ts";
+import { Tally } from "./tally.ts";
+
+const PROBE_AFTER_SECONDS = 3;
+const GUARD_PROOF_SECONDS = 60;
+/** How long a runtime may stay after its final event. */
+const LINGER_SECONDS = 3;
+
+export interface Supervision {
+  marker: string;
+  sandbox: Sandbox | null;
+  /** The isolated workspace, if it is one. */
+  workspaceRoot: string | null;
+  stdout: Log;
+  stderr: Log;
+  redact(text: string): string;
+  /** Its reason is why the worker is stopped. */
+  signal: AbortSignal;
+  onStart(pid: number): void;
+  onEvent(event: WorkerEvent): void;
+}
+
+type Exit = Awaited<ProcessTree["exited"]>;
+
+async function start(launch: Launch, plan: LaunchPlan, { marker, sandbox, workspaceRoot }: Supervision): Promise<ProcessTree> {
+  const { bin, args } = launch.request.route;
+  try {
+    for (const folder of [...plan.writable.folders, ...Object.keys(plan.files).map(dirname)]) {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    }
+    for (const [path, content] of Object.entries(plan.files)) writeFileSync(path, content, { mode: 0o600 });
+    return await startTree({
+      command: bin,
+      args: [...args, ...plan.args],
+      cwd: launch.cwd,
+      env: plan.env,
+      marker,
+      workspaceRoot,
+      sandbox: sandbox && { ...sandbox, writable: [...sandbox.writable, ...plan.writable.folders, ...plan.writable.files] },
+    });
+  } catch (cause) {
+    throw new DelegateError("launch_error", `${bin} could not be started: ${messageOf(cause)}.`, { hint: "Check that it runs by hand.", cause });
+  }
+}
+
+/** Why a runtime that ended with no final event is not ok. */
+function unfinished(launch: Launch, tally: Tally, exit: Exit | null, stderr: string, skippedLine: boolean): Fault {
+  const { runtime, bin } = launch.request.route;
+  const how = exit?.signal ? `was killed by ${exit.signal}` : `exited with code ${exit?.code}`;
+  const said = stderr.trim() && ` It said: ${clipStart(stripVTControlCharacters(stderr).trim(), 500)}`;
+  if (tally.sessionId === null && tally.toolCalls === 0) {
+    return { type: "launch_error", message: `${runtime} ${how} before it began. Check that ${bin} is installed whole and runs by hand.${said}` };
+  }
+  const limit = skippedLine ? ` A line of its output was over the limit of ${sizeText(MAX_LINE_BYTES)}, and was skipped.` : "";
+  return { type: "runtime_error", message: `${runtime} ${how} with no final event.${limit}${said}` };
+}
+
+/** Runs one launch to its end, whatever that is, and leaves no process. Rejects only if nothing was started. */
+export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: Supervision): Promise<WorkerRun> {
+  const { signal } = supervision;
+  signal.throwIfAborted();
+  const tree = await start(launch, plan, supervision);
+  const tally = new Tally();
+  let giveUp = (): void => {};
+  const givenUp = new Promise<null>((resolve) => {
+    giveUp = () => resolve(null);
+  });
+  const stop = (fault: Fault): void => {
+    tally.fail(fault);
+    giveUp();
+  };
+  const onAbort = (): void => stop(faultOf(signal.reason));
+  signal.addEventListener("abort", onAbort);
+  if (signal.aborted) onAbort();
+
+  const deadlines = startDeadlines(launch.request, tally, stop);
+  const timers = [
+    awakeTimer(PROBE_AFTER_SECONDS, () => plan.probe && !tally.guardLoaded && tree.stdin.write(plan.probe)),
+    awakeTimer(GUARD_PROOF_SECONDS, () => {
+      const message = `The guard had not loaded after ${GUARD_PROOF_SECONDS} seconds, so no prompt was sent.`;
+      if (!tally.guardLoaded) stop({ type: "launch_error", message });
+    }),
+  ];
+
+  function handle(event: WorkerEvent): void {
+    if (event.kind === "guard_loaded" && !tally.guardLoaded && !tally.decided) tree.stdin.end(plan.stdin);
+    if (event.kind === "final" && !tally.decided) timers.push(awakeTimer(LINGER_SECONDS, giveUp));
+    if (event.kind === "fault") giveUp();
+    if (event.kind !== "retry") deadlines.progress();
+    tally.add(event);
+    supervision.onEvent(event);
+  }
+
+  let skippedLine = false;
+  const read = Promise.all([
+    readLines(
+      tree.stdout,
+      (line) => {
+        supervision.stdout.write(`${line}\n`);
+        for (const event of plan.read(supervision.redact(line))) handle(event);
+      },
+      () => {
+        skippedLine = true;
+      },
+    ),
+    finished(tree.stderr.on("data", supervision.stderr.write)),
+  ]).catch((error: unknown) => stop(faultOf(error)));
+  supervision.onStart(tree.pid);
+
+  const exit = await Promise.race([tree.exited, givenUp]);
+  deadlines.clear();
+  signal.removeEventListener("abort", onAbort);
+  const cleanup = await tree.end();
+  await read;
+  for (const timer of timers) timer.clear();
+  supervision.stdout.close();
+  supervision.stderr.close();
+
+  const contradicted: Fault | null = exit?.code
+    ? { type: "runtime_error", message: `${launch.request.route.runtime} reported success, and then exited with code ${exit.code}.` }
+    : null;
+  return {
+    format: FORMAT,
+    fault: tally.fault(unfinished(launch, tally, exit, supervision.stderr.tail(), skippedLine)) ?? contradicted,
+    exit_code: exit?.code ?? null,
+    session_id: tally.sessionId,
+    result: tally.result,
+    structured: tally.structured,
+    usage: tally.usage,
+    tool_calls: tally.toolCalls,
+    commands: [...tally.commands],
+    written: [...tally.written],
+    denied: [...tally.denied],
+    cleanup,
+  };
+}
