@@ -12,7 +12,10 @@ interface Operation {
   call: Call;
 }
 
-const PLAIN_RUN: Operation = { takes: "request", call: async (o, c) => (await import("../job/calls/run.ts")).submitAndWait(o, c) };
+const PLAIN_RUN: Operation = {
+  takes: "request",
+  call: async (o, c) => (await import("../job/calls/run.ts")).submitAndWait(o, c),
+};
 
 const OPERATIONS = new Map<Key, Operation>([
   ["submit", { takes: "request", call: async (o) => (await import("../job/calls/run.ts")).submitOnly(o) }],
@@ -25,17 +28,32 @@ const OPERATIONS = new Map<Key, Operation>([
 ]);
 
 /** Given to an operation that starts no job, one of these would be lost without a word. */
-const TASK_KEYS: Key[] = ["prompt", "prompt_file", "task_packet_json", "task_packet_file", "resume_job", "fork_job", "retry_job", "delta_prompt", "delta_prompt_file"];
+const TASK_KEYS: Key[] = [
+  "prompt",
+  "prompt_file",
+  "task_packet_json",
+  "task_packet_file",
+  "resume_job",
+  "fork_job",
+  "retry_job",
+  "delta_prompt",
+  "delta_prompt_file",
+];
 
 /** The one operation that the flags ask for. */
 export function chooseOperation(options: CallOptions): Call {
   const named = [...OPERATIONS].filter(([key]) => options[key] !== undefined);
-  if (named.length > 1) refuse(`${named.map(([key]) => flagName(key)).join(" and ")} are each an operation.`, "Give one in a call.");
+  if (named.length > 1)
+    refuse(`${named.map(([key]) => flagName(key)).join(" and ")} are each an operation.`, "Give one in a call.");
   const [key, { takes, call }] = named[0] ?? [null, PLAIN_RUN];
   const task = TASK_KEYS.find((taskKey) => options[taskKey] !== undefined);
-  if (key && task && takes !== "request") refuse(`${flagName(key)} starts no job, so it takes no ${flagName(task)}.`, "Leave one of them out.");
+  if (key && task && takes !== "request")
+    refuse(`${flagName(key)} starts no job, so it takes no ${flagName(task)}.`, "Leave one of them out.");
   if (options.job_path && takes !== "jobs") {
-    refuse(`${key ? flagName(key) : "A new job"} takes no --job-path.`, "Say what to do with that job, such as --status or --wait; to go on with it, use --resume-job.");
+    refuse(
+      `${key ? flagName(key) : "A new job"} takes no --job-path.`,
+      "Say what to do with that job, such as --status or --wait; to go on with it, use --resume-job.",
+    );
   }
   return call;
 }

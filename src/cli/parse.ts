@@ -53,12 +53,18 @@ export function parseFlags(args: string[]): CallOptions | null {
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return null;
-    if (error.code === "commander.excessArguments") refuse("Every value needs its flag, and one here has none.", 'Give the task as --prompt "…", in quotes.');
+    if (error.code === "commander.excessArguments")
+      refuse("Every value needs its flag, and one here has none.", 'Give the task as --prompt "…", in quotes.');
     // Whatever follows an equals sign may be a secret.
-    const facts = error.message.replace(/^error: /, "").replace(/=[\s\S]*'/, "'").replaceAll("\n", " ");
+    const facts = error.message
+      .replace(/^error: /, "")
+      .replace(/=[\s\S]*'/, "'")
+      .replaceAll("\n", " ");
     refuse(`${facts.charAt(0).toUpperCase()}${facts.slice(1)}.`, "See --help.");
   }
   const given = [...attributes].map(([key, attribute]) => [key, program.getOptionValue(attribute)]);
   const checked = tryShape(CallOptions, Object.fromEntries(given.filter(([, value]) => value !== undefined)));
-  return checked.valid ? checked.value : refuse(`${flagName(checked.key.replace(/\[.*/, ""))} ${checked.problem}.`, "See --help.");
+  return checked.valid
+    ? checked.value
+    : refuse(`${flagName(checked.key.replace(/\[.*/, ""))} ${checked.problem}.`, "See --help.");
 }

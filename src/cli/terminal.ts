@@ -1,7 +1,7 @@
 import type { Caller } from "../job/calls/call.ts";
+import { printable } from "../schema/text.ts";
 import { tryReadRecord } from "../store/files.ts";
 import type { JobDir } from "../store/paths.ts";
-import { printable } from "../schema/text.ts";
 
 const REDRAW_MS = 500;
 const CLEAR_LINE = "\r\u001b[K";
@@ -9,7 +9,10 @@ const CLEAR_LINE = "\r\u001b[K";
 function statusLine(dirs: JobDir[], startedAt: number): string {
   const live = dirs.map(tryReadRecord).filter((record) => record?.finished_at === null);
   const [record] = live;
-  const doing = live.length === 1 && record ? `${record.phase} ${record.last_event?.tool ?? ""}`.trim() : `${live.length} jobs to go`;
+  const doing =
+    live.length === 1 && record
+      ? `${record.phase} ${record.last_event?.tool ?? ""}`.trim()
+      : `${live.length} jobs to go`;
   return printable(`${doing}, ${Math.round((Date.now() - startedAt) / 1000)} s`);
 }
 

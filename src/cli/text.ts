@@ -5,9 +5,13 @@ function isPlain(value: unknown): boolean {
 }
 
 function linesOf(value: unknown): string[] {
-  if (typeof value !== "object" || value === null) return printable(String(value ?? "-")).trimEnd().split("\n");
+  if (typeof value !== "object" || value === null)
+    return printable(String(value ?? "-"))
+      .trimEnd()
+      .split("\n");
   if (Object.keys(value).length === 0) return ["none"];
-  if (Array.isArray(value)) return value.flatMap((entry) => linesOf(entry).map((line, at) => `${at === 0 ? "-" : " "} ${line}`));
+  if (Array.isArray(value))
+    return value.flatMap((entry) => linesOf(entry).map((line, at) => `${at === 0 ? "-" : " "} ${line}`));
   return Object.entries(value).flatMap(([key, field]) => {
     if (field === null || field === undefined) return [];
     const label = printable(key).replaceAll("\n", " ");

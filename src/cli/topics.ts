@@ -1,6 +1,13 @@
 import type * as z from "zod/mini";
 import { ANSWER_FLAGS, RUN_OPERATIONS } from "../schema/call-options.ts";
-import { BOUND_FLAGS, GOAL_FLAGS, PLACE_FLAGS, ROUTE_FLAGS, SESSION_FLAGS, WORKER_FLAGS } from "../schema/job-options.ts";
+import {
+  BOUND_FLAGS,
+  GOAL_FLAGS,
+  PLACE_FLAGS,
+  ROUTE_FLAGS,
+  SESSION_FLAGS,
+  WORKER_FLAGS,
+} from "../schema/job-options.ts";
 
 /** Every flag, as `--help` and the reference group them. */
 export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {

@@ -26,7 +26,9 @@ export function isolatedRoot(workspace: Workspace | null): string | null {
 
 /** The caller's environment, as it should look from inside the workspace. */
 export function workspaceEnv(workspace: Workspace): NodeJS.ProcessEnv {
-  const inherited = omitVariables(withoutHostSession(withoutGitVariables(process.env)), (name) => CALLERS_RUN.test(name));
+  const inherited = omitVariables(withoutHostSession(withoutGitVariables(process.env)), (name) =>
+    CALLERS_RUN.test(name),
+  );
   return { ...mapEnv(inherited, workspace), ...NON_INTERACTIVE_ENV, PWD: workspace.cwd };
 }
 
@@ -34,13 +36,24 @@ export function sandboxOf({ dir, request, workspace }: Place, alsoWritable: stri
   if (!request.sandbox) return null;
   const { source } = workspace;
   return {
-    readOnly: [homedir(), dir.store, source.root, source.git_common_dir ?? source.root, ...request.execution_policy.observe_roots],
+    readOnly: [
+      homedir(),
+      dir.store,
+      source.root,
+      source.git_common_dir ?? source.root,
+      ...request.execution_policy.observe_roots,
+    ],
     writable: workspace.mode === "shared" ? alsoWritable : [workspace.root, ...alsoWritable],
   };
 }
 
 /** Runs one of the caller's commands, a set-up or a check, in the workspace. */
-export function runInWorkspace(place: Place, command: string, logPath: string, more: { timeoutSeconds: number; env?: NodeJS.ProcessEnv }): Promise<ShellResult> {
+export function runInWorkspace(
+  place: Place,
+  command: string,
+  logPath: string,
+  more: { timeoutSeconds: number; env?: NodeJS.ProcessEnv },
+): Promise<ShellResult> {
   const { workspace } = place;
   return runShell({
     command: mapText(command, workspace),

@@ -37,5 +37,11 @@ export function noEvidence(): Evidence {
 }
 
 export function uncheckedBoundary(denied: string[]): Boundary {
-  return { status: "passed", violations: [], write_scope_checked: false, unattributed_workspace_changes: [], denied_commands: denied };
+  return {
+    status: "passed",
+    violations: [],
+    write_scope_checked: false,
+    unattributed_workspace_changes: [],
+    denied_commands: denied,
+  };
 }

@@ -9,7 +9,11 @@ export function overallCleanup(cleanups: Cleanup[]): Cleanup {
   const last = started.at(-1);
   if (!last) return NOTHING_STARTED;
   const errors = new Set(started.flatMap((cleanup) => cleanup.error ?? []));
-  return { method: last.method, confirmed: started.every((cleanup) => cleanup.confirmed), error: [...errors].join(" ") || null };
+  return {
+    method: last.method,
+    confirmed: started.every((cleanup) => cleanup.confirmed),
+    error: [...errors].join(" ") || null,
+  };
 }
 
 function missing(step: string): Fault {
@@ -25,12 +29,18 @@ export function faultOfWork({ trouble, run, typed, cleanups, capture }: Evidence
 
   const cleanup = overallCleanup(cleanups);
   if (!cleanup.confirmed) {
-    return { type: "cleanup_unconfirmed", message: `${cleanup.error ?? "A process may be left."} No patch was taken, and the workspace stays.` };
+    return {
+      type: "cleanup_unconfirmed",
+      message: `${cleanup.error ?? "A process may be left."} No patch was taken, and the workspace stays.`,
+    };
   }
   if (!typed.valid) return { type: "protocol_error", message: typed.problem };
   const { completion } = typed;
   if (completion?.status === "blocked" || completion?.status === "failed") {
-    return { type: "worker_reported", message: `The worker reported ${completion.status}: ${clip(completion.summary, 300)}` };
+    return {
+      type: "worker_reported",
+      message: `The worker reported ${completion.status}: ${clip(completion.summary, 300)}`,
+    };
   }
   if (!capture) return missing("measuring its changes");
 
@@ -41,7 +51,10 @@ export function faultOfWork({ trouble, run, typed, cleanups, capture }: Evidence
   }
   const claimed = completion?.changed_files ?? [];
   if (claimed.length > 0 && capture.ownChanges.length === 0) {
-    return { type: "claim_mismatch", message: `The worker says that it changed ${someOf(claimed)}, and it left no patch.` };
+    return {
+      type: "claim_mismatch",
+      message: `The worker says that it changed ${someOf(claimed)}, and it left no patch.`,
+    };
   }
   return null;
 }
@@ -52,5 +65,7 @@ export function judge(evidence: Evidence, contract: VerificationContract): Fault
   if (fault) return fault;
   if (!evidence.checked) return missing("its verification");
   const { status, reason } = evidence.checked.verification;
-  return status === "failed" && contract.fail_on_error ? { type: "verification_failed", message: reason ?? "A check failed." } : null;
+  return status === "failed" && contract.fail_on_error
+    ? { type: "verification_failed", message: reason ?? "A check failed." }
+    : null;
 }

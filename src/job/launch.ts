@@ -63,16 +63,30 @@ export async function handOver(lock: JobLock, secrets: Secrets, record: (pid: nu
   const [program, ...args] = ownProgram("supervisor");
   // In the store, so that neither keeps the caller's folder in use.
   const detached = { detached: true, cwd: dir.store };
-  const supervisor = spawn(program, [...args, dir.path], { ...detached, stdio: ["pipe", "ignore", "ignore", ...lock.fds] });
+  const supervisor = spawn(program, [...args, dir.path], {
+    ...detached,
+    stdio: ["pipe", "ignore", "ignore", ...lock.fds],
+  });
   if (supervisor.pid === undefined) throw (await once(supervisor, "error"))[0];
   supervisor.unref();
   // A supervisor that is dead already is found by the watchdog.
   supervisor.stdin?.on("error", () => {});
   try {
     const reader = openLockReader(dir);
-    const watchdogArgs = ["-c", WATCHDOG, "claude-delegate-watchdog", dir.control, program, ...args, dir.path, "--settle"];
+    const watchdogArgs = [
+      "-c",
+      WATCHDOG,
+      "claude-delegate-watchdog",
+      dir.control,
+      program,
+      ...args,
+      dir.path,
+      "--settle",
+    ];
     // Without its watchdog, a lost job is still found by the next call that looks at it.
-    spawn("/bin/sh", watchdogArgs, { ...detached, stdio: [reader, "ignore", "ignore"] }).on("error", () => {}).unref();
+    spawn("/bin/sh", watchdogArgs, { ...detached, stdio: [reader, "ignore", "ignore"] })
+      .on("error", () => {})
+      .unref();
     closeSync(reader);
     record(supervisor.pid);
     supervisor.stdin?.write(JSON.stringify(secrets));

@@ -31,10 +31,16 @@ function resume({ dir, record, request: before }: Parent, request: Request, own:
   }
   const mode = record.workspace?.mode ?? before.execution_policy.workspace_mode;
   const askedMode = own.packet.execution_policy?.workspace_mode;
-  if (askedMode && (askedMode === "shared") !== (mode === "shared")) refuse(`--resume-job keeps its workspace, which is ${mode}.`, fork);
-  const gainsPower = request.execution_policy.allow_edits ? !before.execution_policy.allow_edits : request.role.shell !== before.role.shell && request.role.shell === "full";
+  if (askedMode && (askedMode === "shared") !== (mode === "shared"))
+    refuse(`--resume-job keeps its workspace, which is ${mode}.`, fork);
+  const gainsPower = request.execution_policy.allow_edits
+    ? !before.execution_policy.allow_edits
+    : request.role.shell !== before.role.shell && request.role.shell === "full";
   if (mode === "shared" && gainsPower && askedMode !== "shared") {
-    refuse(`Job ${dir.id} only read your own folder, and this resume could write there.`, `Use --fork-job ${dir.id}, which gets a workspace of its own.`);
+    refuse(
+      `Job ${dir.id} only read your own folder, and this resume could write there.`,
+      `Use --fork-job ${dir.id}, which gets a workspace of its own.`,
+    );
   }
   const { trees } = record;
   const neverBegan = `Job ${dir.id} ended before its worker had a session, so this job starts one.`;
@@ -51,7 +57,12 @@ function resume({ dir, record, request: before }: Parent, request: Request, own:
       workspace: record.workspace,
       execution_workspace: record.execution_workspace,
       // A parent with no end could not be cleaned up after: the files, as they are, are all there is.
-      trees: trees && { base: threadBase(dir.store, record.thread_id, trees), origin: trees.end ?? trees.origin, start: null, end: null },
+      trees: trees && {
+        base: threadBase(dir.store, record.thread_id, trees),
+        origin: trees.end ?? trees.origin,
+        start: null,
+        end: null,
+      },
     },
   };
 }
@@ -60,18 +71,35 @@ function fork({ dir, record }: Parent, request: Request): Draft {
   if (!record.workspace || record.workspace.mode === "shared") return { request, carried: {} };
   if (!record.trees?.end) refuse(`Job ${dir.id} has no patch to start from.`, "Use --resume-job or --retry-job.");
   const mode = request.asked.packet.execution_policy?.workspace_mode;
-  if (mode === "shared") refuse(`A fork starts on the files of job ${dir.id}, which are not in your own folder.`, "Leave --workspace-mode shared out.");
+  if (mode === "shared")
+    refuse(
+      `A fork starts on the files of job ${dir.id}, which are not in your own folder.`,
+      "Leave --workspace-mode shared out.",
+    );
   return { request: withMode(request, mode === "copy" ? mode : "auto"), carried: {} };
 }
 
 /** The request of a resume, fork or retry: the parent's, with the caller's flags on top. */
-export async function draftFromParent(action: Lineage["action"], dir: JobDir, own: Ask, delta: string | null, env: NodeJS.ProcessEnv): Promise<Draft> {
+export async function draftFromParent(
+  action: Lineage["action"],
+  dir: JobDir,
+  own: Ask,
+  delta: string | null,
+  env: NodeJS.ProcessEnv,
+): Promise<Draft> {
   const record = await currentRecord(dir);
-  if (!hasEnded(record.state)) refuse(`Job ${dir.id} is still ${record.state}, so --${action}-job cannot follow it.`, `Wait for it with --wait --job ${dir.id}, or --pause it.`);
+  if (!hasEnded(record.state))
+    refuse(
+      `Job ${dir.id} is still ${record.state}, so --${action}-job cannot follow it.`,
+      `Wait for it with --wait --job ${dir.id}, or --pause it.`,
+    );
   const parent = { dir, record, request: readJson(dir.request, Request) };
   const resolved = await resolveRequest(withVariables(inheritAsk(parent.request, own), env), env);
   if (action !== "retry" && resolved.source.cwd !== record.source.cwd) {
-    refuse(`--${action}-job works on the files of ${record.source.cwd}, and --cwd names another folder.`, "Leave --cwd out.");
+    refuse(
+      `--${action}-job works on the files of ${record.source.cwd}, and --cwd names another folder.`,
+      "Leave --cwd out.",
+    );
   }
   const request: Request = {
     ...resolved,

@@ -42,5 +42,7 @@ function afterEnd(job: string, record: JobRecord, outcome: Outcome): string[] {
 export function nextCommands(dir: JobDir, record: JobRecord, outcome: Outcome | null): string[] {
   const job = jobName(dir);
   if (record.review !== "pending") return [];
-  return (outcome ? afterEnd(job, record, outcome) : [`--wait --job ${job}`]).map((flags) => `claude-delegate ${flags}`);
+  return (outcome ? afterEnd(job, record, outcome) : [`--wait --job ${job}`]).map(
+    (flags) => `claude-delegate ${flags}`,
+  );
 }

@@ -33,7 +33,9 @@ function mainModel(usage: Usage | undefined): string | undefined {
 /** Files that the worker names and that are not in a patch which does hold others. */
 function unfoundedClaims(claimed: string[], capture: Capture | null): string[] {
   if (!capture || capture.ownChanges.length === 0) return [];
-  const tails = new Set(capture.changes.flatMap(({ path, from }) => [path, from ?? path]).flatMap((path) => path.split("/")));
+  const tails = new Set(
+    capture.changes.flatMap(({ path, from }) => [path, from ?? path]).flatMap((path) => path.split("/")),
+  );
   const unfounded = claimed.filter((path) => !tails.has(path.split("/").findLast(Boolean) ?? path));
   return unfounded.length > 0 ? [`The worker names files that the patch does not change: ${someOf(unfounded)}.`] : [];
 }
@@ -74,9 +76,15 @@ export function outcomeOf(dir: JobDir, request: Request, record: JobRecord, evid
     structured_output: valid ? valid.value : null,
     completion,
     summary: completion?.summary ?? null,
-    findings: (completion?.findings ?? []).toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
+    findings: (completion?.findings ?? []).toSorted(
+      (a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity),
+    ),
     // What we measured comes before what the worker says, as the view keeps only the first few.
-    open_risks: [...(checked?.openRisks ?? []), ...unfoundedClaims(completion?.changed_files ?? [], capture), ...(completion?.open_risks ?? [])],
+    open_risks: [
+      ...(checked?.openRisks ?? []),
+      ...unfoundedClaims(completion?.changed_files ?? [], capture),
+      ...(completion?.open_risks ?? []),
+    ],
     warnings: request.warnings,
 
     changed_files: capture?.changes.map((change) => change.path) ?? null,
@@ -102,7 +110,8 @@ export function outcomeOf(dir: JobDir, request: Request, record: JobRecord, evid
 }
 
 export function handoffOf(request: Request, outcome: Outcome): Handoff {
-  const failedRun = outcome.verification.status === "failed" ? outcome.verification.runs.find((run) => run.exit_code !== 0) : undefined;
+  const failedRun =
+    outcome.verification.status === "failed" ? outcome.verification.runs.find((run) => run.exit_code !== 0) : undefined;
   const words = outcome.summary ?? outcome.result;
   return {
     format: FORMAT,

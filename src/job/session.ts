@@ -12,7 +12,18 @@ type Session = Request["session"];
 
 export function routingKey({ source, execution_policy: policy, route, role, task_type: taskType }: Request): string {
   const scope = policy.allowed_write_paths.toSorted();
-  return digest(JSON.stringify([source.cwd, policy.workspace_mode, scope, route.runtime, role.name, taskType, route.provider, route.model]));
+  return digest(
+    JSON.stringify([
+      source.cwd,
+      policy.workspace_mode,
+      scope,
+      route.runtime,
+      role.name,
+      taskType,
+      route.provider,
+      route.model,
+    ]),
+  );
 }
 
 function sessionOf(record: JobRecord): Session {
@@ -21,7 +32,8 @@ function sessionOf(record: JobRecord): Session {
 
 async function continued(last: JobDir, { route }: Request, what: string): Promise<Session> {
   const record = await currentRecord(last);
-  if (!hasEnded(record.state)) refuse(`${what} is in use by job ${last.id}.`, `Wait for it with --wait --job ${last.id}.`);
+  if (!hasEnded(record.state))
+    refuse(`${what} is in use by job ${last.id}.`, `Wait for it with --wait --job ${last.id}.`);
   if (record.session_id !== null && (record.runtime !== route.runtime || record.provider !== route.provider)) {
     const where = record.provider ? `${record.runtime} with the provider "${record.provider}"` : record.runtime;
     refuse(`${what} belongs to ${where}.`, "Use that route, or another session.");
@@ -33,14 +45,18 @@ async function latestFree(store: string, request: Request): Promise<Session> {
   for (const dir of routingCandidates(store, routingKey(request))) {
     const record = await currentRecord(dir);
     // A launch error is how a session that is gone shows itself; a paused job is waiting for its own resume.
-    const usable = hasEnded(record.state) && record.state !== "paused" && readOutcome(dir).error_type !== "launch_error";
+    const usable =
+      hasEnded(record.state) && record.state !== "paused" && readOutcome(dir).error_type !== "launch_error";
     if (usable && record.session_id !== null) return sessionOf(record);
   }
   return request.session;
 }
 
 export function namesSession(options: JobOptions, request: Request): boolean {
-  return Boolean(options.session_id ?? options.resume_session_id ?? request.session.resume_id) || options.session_routing === "auto";
+  return (
+    Boolean(options.session_id ?? options.resume_session_id ?? request.session.resume_id) ||
+    options.session_routing === "auto"
+  );
 }
 
 /** The conversation that a job continues. The caller holds the sessions mutex until the job is published. */

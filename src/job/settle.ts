@@ -20,7 +20,8 @@ import { workFiles } from "./work-files.ts";
 
 const LOST: Fault = {
   type: "supervisor_lost",
-  message: "The job's supervisor was killed, or the machine restarted. The work so far is kept; go on with --resume-job.",
+  message:
+    "The job's supervisor was killed, or the machine restarted. The work so far is kept; go on with --resume-job.",
 };
 
 async function endAbandoned(lock: JobLock, trouble: Fault): Promise<void> {
@@ -30,7 +31,9 @@ async function endAbandoned(lock: JobLock, trouble: Fault): Promise<void> {
   const run = tryReadJson(workFiles(dir).workerRun, WorkerRun);
   const evidence = { ...noEvidence(), trouble, run, typed: run && (await readTypedResult(request, run.structured)) };
   if (record.phase !== "unclaimed") {
-    evidence.cleanups.push(await endMarked(dir.id, { workspaceRoot: isolatedRoot(record.workspace), since: new Date(record.created_at) }));
+    evidence.cleanups.push(
+      await endMarked(dir.id, { workspaceRoot: isolatedRoot(record.workspace), since: new Date(record.created_at) }),
+    );
   }
   try {
     if (!record.workspace) await removeWorkspace(threadDir(dir.store, record.thread_id));

@@ -38,10 +38,12 @@ export async function submit(options: JobOptions): Promise<JobDir> {
   const delta = (await readPrompt(options, "delta_prompt", "delta_prompt_file")) ?? null;
 
   if (!lineageFlag) {
-    if (delta !== null) refuse("--delta-prompt needs a job to follow.", "Add --resume-job, --fork-job or --retry-job, or use --prompt.");
+    if (delta !== null)
+      refuse("--delta-prompt needs a job to follow.", "Add --resume-job, --fork-job or --retry-job, or use --prompt.");
     return admit(store, options, { request: await resolveRequest(withVariables(ask, env), env), carried: {} }, secrets);
   }
-  if (options.session_routing === "auto") refuse(`${flagName(lineageFlag)} decides the session by itself.`, "Leave --session-routing auto out.");
+  if (options.session_routing === "auto")
+    refuse(`${flagName(lineageFlag)} decides the session by itself.`, "Leave --session-routing auto out.");
   const action = ACTIONS[lineageFlag];
   const named = findJob(store, options[lineageFlag] ?? "");
   const record = readRecord(named);

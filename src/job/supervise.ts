@@ -43,14 +43,21 @@ async function prepareAndWork({ lock, request, signal, progress, evidence }: Job
   const { workspace, trees, isFresh } = await prepare(lock, request, signal);
   const place = { dir, request, workspace, secrets, signal };
   const { mode, root, source, source_was_dirty: wasDirty } = workspace;
-  const made = { workspace, execution_workspace: { mode, path: root, source: source.root, source_was_dirty: wasDirty } };
+  const made = {
+    workspace,
+    execution_workspace: { mode, path: root, source: source.root, source_was_dirty: wasDirty },
+  };
   if (request.setup !== null) {
     progress.phase("setup", { ...made, trees });
     await setUp(place, request.setup, evidence.cleanups);
   }
   const [start] = await Promise.all([
     isFresh && request.setup === null ? trees.origin : markStart(workspace),
-    watchOutside(workspace, { observeRoots: request.execution_policy.observe_roots, storeRoot: dir.store, file: files.baseline }),
+    watchOutside(workspace, {
+      observeRoots: request.execution_policy.observe_roots,
+      storeRoot: dir.store,
+      file: files.baseline,
+    }),
   ]);
 
   progress.phase("working", { ...made, trees: { ...trees, start } });
@@ -72,7 +79,11 @@ async function captureAndCheck({ lock, request, signal, progress, evidence }: Jo
 
   if (request.verification_contract.commands.length > 0) progress.phase("verifying");
   const isWhole = captured.capture.notInPatch.length === 0 && lock.record().iteration === 1;
-  evidence.checked = await check(place, { base: trees.base, end: trees.end, left: captured.left, isWhole }, evidence.cleanups);
+  evidence.checked = await check(
+    place,
+    { base: trees.base, end: trees.end, left: captured.left, isWhole },
+    evidence.cleanups,
+  );
   // A stop that came too late to cut any check short has nothing to relabel.
   if (evidence.checked.verification.status === "failed") signal.throwIfAborted();
 }
@@ -83,12 +94,21 @@ export async function supervise(lock: JobLock, handed: Secrets): Promise<void> {
   const { signal } = stopper;
   lock.onControl((word) => stopper.abort(stopError(word)));
   void lock.startHeartbeat();
-  const job = { lock, request: readJson(lock.dir.request, Request), signal, progress: new Progress(lock), evidence: noEvidence() };
+  const job = {
+    lock,
+    request: readJson(lock.dir.request, Request),
+    signal,
+    progress: new Progress(lock),
+    evidence: noEvidence(),
+  };
 
   const noteTrouble = (error: unknown): null => {
     // A failure of the disk or of git is the workspace's; only a fault in the code is ours.
     const isBug = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError;
-    job.evidence.trouble ??= faultOf(signal.aborted ? signal.reason : error, isBug ? "internal_error" : "workspace_error");
+    job.evidence.trouble ??= faultOf(
+      signal.aborted ? signal.reason : error,
+      isBug ? "internal_error" : "workspace_error",
+    );
     return null;
   };
   const place = await prepareAndWork(job, handed).catch(noteTrouble);

@@ -35,14 +35,21 @@ const PROSE = ["summary", "result", "error_message"];
 const WHOLE = /(^|\.)(job_path|parent_job_path|patch_path|log_path|session_id|execution_workspace\.\w+)$/;
 
 function isEmpty(value: unknown): boolean {
-  return value === null || value === undefined || value === "" || (typeof value === "object" && Object.keys(value).length === 0);
+  return (
+    value === null ||
+    value === undefined ||
+    value === "" ||
+    (typeof value === "object" && Object.keys(value).length === 0)
+  );
 }
 
 /** `value` within its room and without its empty fields. What was cut is named in `cut`. */
 function shrink(value: unknown, name: string, room: Room, cut: Set<string>): unknown {
   if (typeof value === "string") {
     if (WHOLE.test(name)) return value;
-    const short = name.endsWith("output_tail") ? clipStart(value, room.proseLength) : clip(value, PROSE.includes(name) ? room.proseLength : room.entryLength);
+    const short = name.endsWith("output_tail")
+      ? clipStart(value, room.proseLength)
+      : clip(value, PROSE.includes(name) ? room.proseLength : room.entryLength);
     if (short !== value) cut.add(name.replace(/\[.*/, ""));
     return short;
   }
@@ -51,7 +58,9 @@ function shrink(value: unknown, name: string, room: Room, cut: Set<string>): unk
     return value.slice(0, room.entries).map((entry) => shrink(entry, `${name}[]`, room, cut));
   }
   if (typeof value !== "object" || value === null) return value;
-  const fields = Object.entries(value).map(([key, field]) => [key, shrink(field, name ? `${name}.${key}` : key, room, cut)] as const);
+  const fields = Object.entries(value).map(
+    ([key, field]) => [key, shrink(field, name ? `${name}.${key}` : key, room, cut)] as const,
+  );
   return Object.fromEntries(fields.filter(([, field]) => !isEmpty(field)));
 }
 
@@ -72,15 +81,26 @@ function essentials(outcome: Outcome): object {
     termination_reason: outcome.termination_reason,
     exit_code: outcome.exit_code || null,
     summary: outcome.summary,
-    result: outcome.structured_output === null && !outcome.error_message?.includes(outcome.result ?? "") ? outcome.result : null,
-    completion: completion && { status: completion.status, evidence: completion.evidence, suggested_actions: completion.suggested_actions },
+    result:
+      outcome.structured_output === null && !outcome.error_message?.includes(outcome.result ?? "")
+        ? outcome.result
+        : null,
+    completion: completion && {
+      status: completion.status,
+      evidence: completion.evidence,
+      suggested_actions: completion.suggested_actions,
+    },
     findings: outcome.findings,
     open_risks: outcome.open_risks,
     warnings: outcome.warnings,
     changed_files: outcome.changed_files,
     diff_summary: outcome.changed_files?.length ? outcome.diff_summary : null,
     not_in_patch: outcome.not_in_patch,
-    verification: { ...verification, reason: verification.reason === outcome.error_message ? null : verification.reason, runs: tellingRuns(verification) },
+    verification: {
+      ...verification,
+      reason: verification.reason === outcome.error_message ? null : verification.reason,
+      runs: tellingRuns(verification),
+    },
     boundary,
     cleanup,
     attempts: outcome.attempts,
@@ -95,7 +115,11 @@ function essentials(outcome: Outcome): object {
     duration_ms: outcome.duration_ms,
     iteration: outcome.iteration,
     lineage: outcome.lineage,
-    execution_workspace: workspace && { mode: workspace.mode, path: workspace.path, source_was_dirty: workspace.source_was_dirty || null },
+    execution_workspace: workspace && {
+      mode: workspace.mode,
+      path: workspace.path,
+      source_was_dirty: workspace.source_was_dirty || null,
+    },
     artifacts: { patch_path: outcome.artifacts.patch_path },
   };
 }
@@ -124,10 +148,34 @@ export function endedView(outcome: Outcome, beside: object, next: string[]): Vie
 }
 
 export function liveView(record: JobRecord, jobPath: string, next: string[]): View {
-  const { phase, title, runtime, provider, model, session_id, created_at, last_event, iteration, lineage, execution_workspace } = record;
+  const {
+    phase,
+    title,
+    runtime,
+    provider,
+    model,
+    session_id,
+    created_at,
+    last_event,
+    iteration,
+    lineage,
+    execution_workspace,
+  } = record;
   return fit(
     { ok: null, state: record.state, job_id: record.job_id, job_path: jobPath, changed_files: null },
-    { phase, title, runtime, provider, model, session_id, created_at, last_event, iteration, lineage, execution_workspace },
+    {
+      phase,
+      title,
+      runtime,
+      provider,
+      model,
+      session_id,
+      created_at,
+      last_event,
+      iteration,
+      lineage,
+      execution_workspace,
+    },
     next,
   );
 }

@@ -29,7 +29,8 @@ export async function within<T>(patience: Patience, waits: (signal: AbortSignal)
   const waiting = new AbortController();
   setMaxListeners(0, waiting.signal);
   const giveUp = (): void => waiting.abort();
-  const timer = patience.seconds === undefined ? undefined : setTimeout(giveUp, Math.min(patience.seconds * 1000, LONGEST_WAIT_MS));
+  const timer =
+    patience.seconds === undefined ? undefined : setTimeout(giveUp, Math.min(patience.seconds * 1000, LONGEST_WAIT_MS));
   patience.signal?.addEventListener("abort", giveUp);
   if (patience.signal?.aborted) giveUp();
   try {

@@ -14,35 +14,39 @@ export function defaultContract(owesEvidence: boolean): Contract {
   return { name: DEFAULT_CONTRACT, role: null, schema: { ...schema } };
 }
 
-async function compile({ $schema, ...schema }: JsonSchema): Promise<ValidateFunction> {
-  const options = { strict: false, logger: false, validateFormats: false } as const;
-  const isModern = $schema === undefined ? /"(prefixItems|unevaluated\w+|dependent\w+)":/.test(JSON.stringify(schema)) : /20(19|20)-/.test(String($schema));
-  const ajv = isModern
-    ? new (await import("ajv/dist/2020.js")).Ajv2020(options)
-    : new (await import("ajv")).Ajv(options);
-  // ajv's own `$async` would make every answer a promise, which is truthy.
-  return ajv.compile({ ...schema, $async: false });
+async function compile(schema: JsonSchema): Promise<ValidateFunction> {
+  return (await import("./json-schema.ts")).compileSchema(schema);
 }
 
 /** Refuses a caller's schema that no result could be checked against. */
 export async function checkSchema(schema: JsonSchema, what: string): Promise<void> {
-  await compile(schema).catch((error: unknown) => refuse(`${what} is not a usable JSON Schema: ${messageOf(error)}.`, "Correct it."));
+  await compile(schema).catch((error: unknown) =>
+    refuse(`${what} is not a usable JSON Schema: ${messageOf(error)}.`, "Correct it."),
+  );
 }
 
-export type TypedResult = { valid: true; value: unknown; completion: Completion | null } | { valid: false; problem: string };
+export type TypedResult =
+  { valid: true; value: unknown; completion: Completion | null } | { valid: false; problem: string };
 
 /** Our own check of the worker's typed result, whatever its runtime checked. */
 export async function readTypedResult(request: Request, value: unknown): Promise<TypedResult> {
   if (value === undefined) return { valid: false, problem: "The worker ended without a typed result." };
-  const invalid = (why: string): TypedResult => ({ valid: false, problem: `The worker's typed result is not valid: ${why}.` });
+  const invalid = (why: string): TypedResult => ({
+    valid: false,
+    problem: `The worker's typed result is not valid: ${why}.`,
+  });
   const contract = request.completion_contract;
   if (contract.name === DEFAULT_CONTRACT) {
     const checked = tryShape(completionShape(request.required_evidence.length > 0), value);
-    return checked.valid ? { valid: true, value, completion: checked.value } : invalid(`${checked.key || "it"} ${checked.problem}`);
+    return checked.valid
+      ? { valid: true, value, completion: checked.value }
+      : invalid(`${checked.key || "it"} ${checked.problem}`);
   }
   const validate = await compile(contract.schema);
-  if (!validate(value)) return invalid(`${validate.errors?.[0]?.instancePath || "it"} ${validate.errors?.[0]?.message}`);
+  if (!validate(value))
+    return invalid(`${validate.errors?.[0]?.instancePath || "it"} ${validate.errors?.[0]?.message}`);
   // A caller's contract that keeps `status` and `summary` keeps their meaning too.
-  const completion = Completion.safeParse(value).data ?? z.pick(Completion, { status: true, summary: true }).safeParse(value).data;
+  const completion =
+    Completion.safeParse(value).data ?? z.pick(Completion, { status: true, summary: true }).safeParse(value).data;
   return { valid: true, value, completion: completion ?? null };
 }

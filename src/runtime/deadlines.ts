@@ -29,7 +29,9 @@ export function startDeadlines(request: Request, tally: Tally, onExpiry: (fault:
     const message = `The worker was ${READINGS[kind]} when ${flag} ${seconds} ran out.${retry}`;
     onExpiry({ type: "timeout", timeout_kind: kind, message });
   };
-  const stall = awakeTimer(request.stall_seconds, () => expire("--stall-seconds", request.stall_seconds, tally.stallKind()));
+  const stall = awakeTimer(request.stall_seconds, () =>
+    expire("--stall-seconds", request.stall_seconds, tally.stallKind()),
+  );
   const wall = awakeTimer(request.timeout_seconds, () => {
     const quiet = (performance.now() - lastProgress) / 1000 > Math.min(QUIET_SECONDS, request.timeout_seconds / 2);
     expire("--timeout-seconds", request.timeout_seconds, quiet ? tally.stallKind() : "wall_clock_timeout");

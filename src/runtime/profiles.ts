@@ -51,12 +51,15 @@ export interface Profiles {
 
 /** The user's profiles, laid over the built-in ones. */
 export async function loadProfiles(named: string | null | undefined): Promise<Profiles> {
-  const usual = [".codex", ".config"].map((folder) => join(homedir(), folder, "claude-delegate", "runtime_profiles.json"));
+  const usual = [".codex", ".config"].map((folder) =>
+    join(homedir(), folder, "claude-delegate", "runtime_profiles.json"),
+  );
   const file = named ?? usual.find((path) => existsSync(path)) ?? null;
   const what = named ? "--runtime-config" : "The profile file";
   const user = file ? checkShape(ProfileFile, await readUserJson(file, what, LIMITS.settings), `${what} ${file}`) : {};
   const runtimes = new Map<string, RuntimeProfile>(Object.entries(builtIn.runtimes));
-  for (const [name, profile] of Object.entries(user.runtimes ?? {})) runtimes.set(name, { ...runtimes.get(name), ...profile });
+  for (const [name, profile] of Object.entries(user.runtimes ?? {}))
+    runtimes.set(name, { ...runtimes.get(name), ...profile });
   return {
     file,
     defaultRuntime: user.default_runtime ?? builtIn.default_runtime,
@@ -75,7 +78,10 @@ export async function providerEnvOf(route: Route, env: NodeJS.ProcessEnv): Promi
   }
   const fill = (_: string, name: string): string =>
     env[name] ||
-    refuse(`The provider "${route.provider}" in ${route.profile_file} needs the variable ${name}, which is not set.`, "Export it and call again.");
+    refuse(
+      `The provider "${route.provider}" in ${route.profile_file} needs the variable ${name}, which is not set.`,
+      "Export it and call again.",
+    );
   return Object.fromEntries(
     Object.entries(profile?.process_env ?? {}).map(([key, value]) => [key, value.replace(/\$\{(\w+)\}/g, fill)]),
   );

@@ -40,7 +40,8 @@ function boundaries(request: Request, workspace: Workspace): string {
       : "Change no file and make none, scratch files included.",
     policy.max_changed_files !== null && `Change at most ${policy.max_changed_files} files.`,
     hasShell && request.role.shell === "read_only" && "Only shell commands that just read will run.",
-    policy.command_allowlist !== null && `Run only commands that start with one of: ${JSON.stringify(policy.command_allowlist)}`,
+    policy.command_allowlist !== null &&
+      `Run only commands that start with one of: ${JSON.stringify(policy.command_allowlist)}`,
     ...request.forbidden.map((item) => `Forbidden: ${item}`),
     ...(hasShell ? SHELL_RULES : []),
   ]);
@@ -64,8 +65,14 @@ function outputFormat(request: Request): string {
 export function buildPrompt(request: Request, workspace: Workspace): string {
   const resumed = request.lineage?.action === "resume" && request.session.resume_id !== null;
   const task = resumed
-    ? [request.delta_prompt ?? "Go on with the task from where you stopped. Your earlier changes are still in the files."]
-    : [request.goal, request.delta_prompt && `Further instruction, which comes first where they differ:\n${request.delta_prompt}`];
+    ? [
+        request.delta_prompt ??
+          "Go on with the task from where you stopped. Your earlier changes are still in the files.",
+      ]
+    : [
+        request.goal,
+        request.delta_prompt && `Further instruction, which comes first where they differ:\n${request.delta_prompt}`,
+      ];
   const sections = [
     OPENING,
     section("Role", request.role.instructions),
@@ -73,10 +80,12 @@ export function buildPrompt(request: Request, workspace: Workspace): string {
     section(
       "Context",
       request.task_type !== "general" && `Kind of task: ${request.task_type}`,
-      !resumed && request.session.resume_id !== null &&
+      !resumed &&
+        request.session.resume_id !== null &&
         "This is a new task. The files are the project's as it is now: changes that you made earlier may not be in them.",
       request.lineage?.action === "fork" && "The files already hold the earlier job's changes.",
-      request.lineage?.action === "retry" && "This is a fresh attempt: the files hold none of the earlier job's changes.",
+      request.lineage?.action === "retry" &&
+        "This is a fresh attempt: the files hold none of the earlier job's changes.",
       list("", request.context),
       list("Read these first:", request.read),
       list("Read these if they help:", request.read_optional),

@@ -37,7 +37,11 @@ export interface Supervision {
 
 type Exit = Awaited<ProcessTree["exited"]>;
 
-async function start(launch: Launch, plan: LaunchPlan, { marker, sandbox, workspaceRoot }: Supervision): Promise<ProcessTree> {
+async function start(
+  launch: Launch,
+  plan: LaunchPlan,
+  { marker, sandbox, workspaceRoot }: Supervision,
+): Promise<ProcessTree> {
   const { bin, args } = launch.request.route;
   try {
     for (const folder of [...plan.writable.folders, ...Object.keys(plan.files).map(dirname)]) {
@@ -51,10 +55,16 @@ async function start(launch: Launch, plan: LaunchPlan, { marker, sandbox, worksp
       env: plan.env,
       marker,
       workspaceRoot,
-      sandbox: sandbox && { ...sandbox, writable: [...sandbox.writable, ...plan.writable.folders, ...plan.writable.files] },
+      sandbox: sandbox && {
+        ...sandbox,
+        writable: [...sandbox.writable, ...plan.writable.folders, ...plan.writable.files],
+      },
     });
   } catch (cause) {
-    throw new DelegateError("launch_error", `${bin} could not be started: ${messageOf(cause)}.`, { hint: "Check that it runs by hand.", cause });
+    throw new DelegateError("launch_error", `${bin} could not be started: ${messageOf(cause)}.`, {
+      hint: "Check that it runs by hand.",
+      cause,
+    });
   }
 }
 
@@ -64,9 +74,14 @@ function unfinished(launch: Launch, tally: Tally, exit: Exit | null, stderr: str
   const how = exit?.signal ? `was killed by ${exit.signal}` : `exited with code ${exit?.code}`;
   const said = stderr.trim() && ` It said: ${clipStart(stripVTControlCharacters(stderr).trim(), 500)}`;
   if (tally.sessionId === null && tally.toolCalls === 0) {
-    return { type: "launch_error", message: `${runtime} ${how} before it began. Check that ${bin} is installed whole and runs by hand.${said}` };
+    return {
+      type: "launch_error",
+      message: `${runtime} ${how} before it began. Check that ${bin} is installed whole and runs by hand.${said}`,
+    };
   }
-  const limit = skippedLine ? ` A line of its output was over the limit of ${sizeText(MAX_LINE_BYTES)}, and was skipped.` : "";
+  const limit = skippedLine
+    ? ` A line of its output was over the limit of ${sizeText(MAX_LINE_BYTES)}, and was skipped.`
+    : "";
   return { type: "runtime_error", message: `${runtime} ${how} with no final event.${limit}${said}` };
 }
 
@@ -132,7 +147,10 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
   supervision.stderr.close();
 
   const contradicted: Fault | null = exit?.code
-    ? { type: "runtime_error", message: `${launch.request.route.runtime} reported success, and then exited with code ${exit.code}.` }
+    ? {
+        type: "runtime_error",
+        message: `${launch.request.route.runtime} reported success, and then exited with code ${exit.code}.`,
+      }
     : null;
   return {
     format: FORMAT,

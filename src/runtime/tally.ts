@@ -44,7 +44,9 @@ export class Tally {
   fault(unfinished: Fault): Fault | null {
     if (this.firstFault) return this.firstFault;
     if (!this.sawFinal) return unfinished;
-    return this.guardLoaded ? null : { type: "launch_error", message: "The runtime ended without having loaded the guard." };
+    return this.guardLoaded
+      ? null
+      : { type: "launch_error", message: "The runtime ended without having loaded the guard." };
   }
 
   /** Where the worker stands, if it has gone silent. */

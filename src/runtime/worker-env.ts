@@ -13,7 +13,10 @@ export function isTransportVariable(name: string): boolean {
   return TRANSPORT.test(name);
 }
 
-export function omitVariables<Value>(env: Record<string, Value>, omit: (name: string) => boolean): Record<string, Value> {
+export function omitVariables<Value>(
+  env: Record<string, Value>,
+  omit: (name: string) => boolean,
+): Record<string, Value> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !omit(name)));
 }
 

@@ -3,12 +3,17 @@ import * as z from "zod/mini";
 import { refuse } from "./errors.ts";
 
 export function nearest(word: string, known: readonly string[]): string {
-  const match = closest(word.toLowerCase(), known.map((name) => name.toLowerCase()));
+  const match = closest(
+    word.toLowerCase(),
+    known.map((name) => name.toLowerCase()),
+  );
   return known.find((name) => name.toLowerCase() === match) ?? match;
 }
 
 /** An object that refuses a key it does not know, and offers the nearest that it does. */
-export function closedObject<Shape extends z.core.$ZodLooseShape>(shape: Shape): z.ZodMiniObject<Shape, z.core.$strict> {
+export function closedObject<Shape extends z.core.$ZodLooseShape>(
+  shape: Shape,
+): z.ZodMiniObject<Shape, z.core.$strict> {
   return z.strictObject(shape, {
     error(issue) {
       if (issue.code !== "unrecognized_keys") return undefined;
@@ -22,7 +27,8 @@ function describe(issue: z.core.$ZodRawIssue): string {
   switch (issue.code) {
     case "invalid_type": {
       if (issue.input === undefined) return "is missing";
-      const expected = issue.expected === "record" ? "object" : issue.expected === "int" ? "whole number" : issue.expected;
+      const expected =
+        issue.expected === "record" ? "object" : issue.expected === "int" ? "whole number" : issue.expected;
       return `must be ${/^[aeiou]/.test(expected) ? "an" : "a"} ${expected}`;
     }
     case "invalid_value":

@@ -25,12 +25,20 @@ export function switchFlag(help: string): z.ZodMiniOptional<z.ZodMiniBoolean> {
   return flag(z.boolean(), { kind: "switch", help });
 }
 
-export function textFlag(value: string, help: string, more: Partial<FlagHelp> = {}): z.ZodMiniOptional<z.ZodMiniString> {
+export function textFlag(
+  value: string,
+  help: string,
+  more: Partial<FlagHelp> = {},
+): z.ZodMiniOptional<z.ZodMiniString> {
   return flag(filled, { kind: "text", value, help, ...more });
 }
 
 /** A flag that may be given many times. */
-export function listFlag(value: string, help: string, more: Partial<FlagHelp> = {}): z.ZodMiniOptional<z.ZodMiniArray<z.ZodMiniString>> {
+export function listFlag(
+  value: string,
+  help: string,
+  more: Partial<FlagHelp> = {},
+): z.ZodMiniOptional<z.ZodMiniArray<z.ZodMiniString>> {
   return flag(z.array(filled), { kind: "list", value, help, ...more });
 }
 

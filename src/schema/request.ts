@@ -58,7 +58,20 @@ export const Ask = z.object({
 });
 export type Ask = z.infer<typeof Ask>;
 
-export const PERMISSIONS = ["bash", "read", "edit", "glob", "grep", "todowrite", "lsp", "webfetch", "websearch", "task", "skill", "delegate"] as const;
+export const PERMISSIONS = [
+  "bash",
+  "read",
+  "edit",
+  "glob",
+  "grep",
+  "todowrite",
+  "lsp",
+  "webfetch",
+  "websearch",
+  "task",
+  "skill",
+  "delegate",
+] as const;
 export const Permission = z.enum(PERMISSIONS);
 export type Permission = z.infer<typeof Permission>;
 

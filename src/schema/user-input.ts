@@ -6,7 +6,10 @@ import { MAX_JSON_DEPTH, sizeText } from "./limits.ts";
 
 export function checkSize(bytes: number, what: string, limit: number): void {
   if (bytes > limit) {
-    refuse(`${what} is over the limit of ${sizeText(limit)}.`, "Shorten it; long material can go in a file that the task names.");
+    refuse(
+      `${what} is over the limit of ${sizeText(limit)}.`,
+      "Shorten it; long material can go in a file that the task names.",
+    );
   }
 }
 
@@ -37,7 +40,8 @@ export async function readUserText(path: string, what: string, limit: number): P
 export function parseUserJson(text: string, what: string): unknown {
   const keysByDepth: Set<string>[] = [];
   const open = (): void => {
-    if (keysByDepth.push(new Set()) > MAX_JSON_DEPTH) refuse(`${what} nests over ${MAX_JSON_DEPTH} levels deep.`, "Flatten it.");
+    if (keysByDepth.push(new Set()) > MAX_JSON_DEPTH)
+      refuse(`${what} nests over ${MAX_JSON_DEPTH} levels deep.`, "Flatten it.");
   };
   const close = (): void => void keysByDepth.pop();
   visit(text, {
@@ -58,7 +62,9 @@ export function parseUserJson(text: string, what: string): unknown {
   // The text itself is left out: it may hold a key.
   const lines = text.slice(0, error.offset).split("\n");
   const place = `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
-  const cause = printParseErrorCode(error.error).replace(/(?<=.)(?=[A-Z])/g, " ").toLowerCase();
+  const cause = printParseErrorCode(error.error)
+    .replace(/(?<=.)(?=[A-Z])/g, " ")
+    .toLowerCase();
   refuse(`${what} is not valid JSON: ${cause} at ${place}.`, "Correct it; keys and text take straight double quotes.");
 }
 

@@ -36,12 +36,18 @@ export function namedJobs(options: CallOptions, operation: string): [JobDir, ...
   const store = storeOf(options);
   const found = (options.job_path ?? []).map((name) => findJob(store, name));
   const [first, ...rest] = new Map(found.map((dir) => [dir.path, dir])).values();
-  return first ? [first, ...rest] : refuse(`${operation} needs a job.`, "Name it with --job-path (or --job); --status lists this repository's jobs.");
+  return first
+    ? [first, ...rest]
+    : refuse(`${operation} needs a job.`, "Name it with --job-path (or --job); --status lists this repository's jobs.");
 }
 
 export function namedJob(options: CallOptions, operation: string): JobDir {
   const [dir, ...more] = namedJobs(options, operation);
-  if (more.length > 0) refuse(`${operation} takes one --job-path.`, operation === "--wait" ? "Use --wait-any or --wait-all for several." : "Call it once for each job.");
+  if (more.length > 0)
+    refuse(
+      `${operation} takes one --job-path.`,
+      operation === "--wait" ? "Use --wait-any or --wait-all for several." : "Call it once for each job.",
+    );
   return dir;
 }
 

@@ -17,7 +17,15 @@ export async function shortEntry(dir: JobDir): Promise<object> {
   const entry = { ok: null, state, job_id, job_path: dir.path, title, role, runtime, created_at };
   if (!hasEnded(state)) return { ...entry, phase: record.phase };
   const { ok, error_type, verification, diff_summary, total_cost_usd } = readOutcome(dir);
-  return { ...entry, ok, error_type, verdict: verification.verdict, diff_summary, total_cost_usd, review: record.review };
+  return {
+    ...entry,
+    ok,
+    error_type,
+    verdict: verification.verdict,
+    diff_summary,
+    total_cost_usd,
+    review: record.review,
+  };
 }
 
 /** The live and the unreviewed jobs of the repository of `--cwd`, newest first. */

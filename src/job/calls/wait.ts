@@ -19,7 +19,12 @@ function exitCodeOf(views: View[]): number {
   return views.every((view) => view.ok) ? EXIT.done : EXIT.notOk;
 }
 
-function waiting<T>(dirs: JobDir[], options: CallOptions, caller: Caller, waits: (signal: AbortSignal) => Promise<T>): Promise<T | null> {
+function waiting<T>(
+  dirs: JobDir[],
+  options: CallOptions,
+  caller: Caller,
+  waits: (signal: AbortSignal) => Promise<T>,
+): Promise<T | null> {
   caller.onWaiting?.(dirs);
   return within({ seconds: options.wait_timeout_seconds, signal: caller.signal }, waits);
 }
@@ -31,7 +36,11 @@ function timedOut(options: CallOptions, body: object): Reply {
 
 async function timedOutOnMany(dirs: JobDir[], options: CallOptions): Promise<Reply> {
   const jobs = await Promise.all(dirs.map((dir) => describeJob(dir, options.full)));
-  return timedOut(options, { ok: false, jobs, pending: jobs.filter((job) => job.ok === null).map((job) => job.job_path) });
+  return timedOut(options, {
+    ok: false,
+    jobs,
+    pending: jobs.filter((job) => job.ok === null).map((job) => job.job_path),
+  });
 }
 
 export async function waitFor(dir: JobDir, options: CallOptions, caller: Caller): Promise<Reply> {
@@ -49,7 +58,10 @@ export async function waitAny(options: CallOptions, caller: Caller): Promise<Rep
   const first = await waiting(dirs, options, caller, (signal) => firstToEnd(dirs, signal));
   if (!first) return timedOutOnMany(dirs, options);
   const view = await handOut(first, options);
-  return { exitCode: exitCodeOf([view]), body: { ...view, pending: dirs.filter((dir) => dir !== first).map((dir) => dir.path) } };
+  return {
+    exitCode: exitCodeOf([view]),
+    body: { ...view, pending: dirs.filter((dir) => dir !== first).map((dir) => dir.path) },
+  };
 }
 
 export async function waitAll(options: CallOptions, caller: Caller): Promise<Reply> {
@@ -66,7 +78,9 @@ export async function waitAll(options: CallOptions, caller: Caller): Promise<Rep
 
 export async function stop(word: ControlWord, options: CallOptions, caller: Caller): Promise<Reply> {
   const dirs = namedJobs(options, `--${word}`);
-  const stopped = await waiting(dirs, options, caller, (signal) => Promise.all(dirs.map((dir) => stopJob(dir, word, signal))));
+  const stopped = await waiting(dirs, options, caller, (signal) =>
+    Promise.all(dirs.map((dir) => stopJob(dir, word, signal))),
+  );
   if (!stopped) return timedOutOnMany(dirs, options);
   const jobs = await Promise.all(dirs.map((dir) => handOut(dir, options)));
   return { exitCode: EXIT.done, body: jobs.length > 1 ? { ok: true, jobs } : (jobs[0] ?? null) };

@@ -16,26 +16,36 @@ function realPath(path: string): string {
 }
 
 function absolute(entry: string, source: Source): string {
-  return resolve(source.cwd, entry.replace(/^~(?=\/|$)/, () => homedir()));
+  return resolve(
+    source.cwd,
+    entry.replace(/^~(?=\/|$)/, () => homedir()),
+  );
 }
 
 /** A caller's path or glob, relative to `cwd` or absolute, as the patch would name it. */
 export function inSource(entry: string, source: Source, key: string): string {
   const path = absolute(entry, source);
   // The second try is for a source that was named through a symlink.
-  const inside = [path, realPath(path)].map((form) => relative(source.root, form)).find((form) => !/^\.\.(\/|$)/.test(form));
-  if (!entry.trim() || inside === undefined) refuse(`${key} has "${entry}", which is not in ${source.root}.`, "Name paths inside it.");
+  const inside = [path, realPath(path)]
+    .map((form) => relative(source.root, form))
+    .find((form) => !/^\.\.(\/|$)/.test(form));
+  if (!entry.trim() || inside === undefined)
+    refuse(`${key} has "${entry}", which is not in ${source.root}.`, "Name paths inside it.");
   return inside || ".";
 }
 
 function observedRoot(entry: string, source: Source): string {
   const path = absolute(entry, source);
-  return existsSync(path) ? realpathSync(path) : refuse(`observe_roots has "${entry}", which does not exist.`, "Name a folder that does.");
+  return existsSync(path)
+    ? realpathSync(path)
+    : refuse(`observe_roots has "${entry}", which does not exist.`, "Name a folder that does.");
 }
 
 /** As in .gitignore, a pattern with no slash holds at any depth. */
 function excludedGlobs(entry: string, source: Source): string[] {
-  return (entry.includes("/") ? [entry] : [entry, `**/${entry}`]).map((glob) => inSource(glob, source, "exclude_globs"));
+  return (entry.includes("/") ? [entry] : [entry, `**/${entry}`]).map((glob) =>
+    inSource(glob, source, "exclude_globs"),
+  );
 }
 
 export function resolvePolicy(ask: Ask, source: Source, chosen: ChosenRole): ExecutionPolicy {
@@ -66,7 +76,9 @@ export function resolveVerification(ask: Ask, source: Source, chosen: ChosenRole
     auto,
     fail_on_error: asked.fail_on_error ?? chosen.implements,
     proof: asked.proof ?? true,
-    accept_verdicts: alsoAccepted ? [...new Set([...ACCEPTED_BY_DEFAULT, ...alsoAccepted])] : (asked.accept_verdicts ?? null),
+    accept_verdicts: alsoAccepted
+      ? [...new Set([...ACCEPTED_BY_DEFAULT, ...alsoAccepted])]
+      : (asked.accept_verdicts ?? null),
     test_globs: asked.test_globs ?? null,
     timeout_seconds: asked.timeout_seconds ?? CHECK_TIMEOUT_SECONDS,
   };

@@ -12,24 +12,39 @@ async function checkPlace(request: Request, store: string): Promise<void> {
   if (policy.workspace_mode === "worktree" && startsFromSource) {
     const hint = 'Set --workspace-mode (workspace_mode) to "auto" or "copy".';
     if (source.git_common_dir === null) refuse(`Cannot make a worktree: ${source.root} is no git repository.`, hint);
-    if (await isDirty(source, store)) refuse(`Cannot make a worktree: ${source.root} has uncommitted changes.`, `Commit them. Or: ${hint}`);
+    if (await isDirty(source, store))
+      refuse(`Cannot make a worktree: ${source.root} has uncommitted changes.`, `Commit them. Or: ${hint}`);
   }
   if (policy.workspace_mode === "shared" && request.setup !== null) {
     if (request.asked.packet.execution_policy?.workspace_mode !== "shared") {
-      refuse("--setup would run in your own folder, since this role works there by default.", "Add --workspace-mode auto, or say --workspace-mode shared.");
+      refuse(
+        "--setup would run in your own folder, since this role works there by default.",
+        "Add --workspace-mode auto, or say --workspace-mode shared.",
+      );
     }
   }
   if (!request.sandbox) return;
   if (policy.workspace_mode === "shared" && policy.allow_edits) {
-    refuse("--sandbox makes the source read-only, so a job cannot edit in --workspace-mode shared.", "Leave one of the two out.");
+    refuse(
+      "--sandbox makes the source read-only, so a job cannot edit in --workspace-mode shared.",
+      "Leave one of the two out.",
+    );
   }
   await (await import("../../process/sandbox.ts")).requireSandbox();
 }
 
 /** Refuses, before anything is created, a request that could not run here. */
-export async function preflight(request: Request, secrets: Secrets, store: string, env: NodeJS.ProcessEnv): Promise<void> {
+export async function preflight(
+  request: Request,
+  secrets: Secrets,
+  store: string,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
   if (env[WORKER_VARIABLE]) {
-    refuse(`A worker may not start jobs of its own (${WORKER_VARIABLE} is set).`, "Do the work yourself, or have the user turn on workerPermissions.delegate.");
+    refuse(
+      `A worker may not start jobs of its own (${WORKER_VARIABLE} is set).`,
+      "Do the work yourself, or have the user turn on workerPermissions.delegate.",
+    );
   }
   const adapter = await loadAdapter(request.route.adapter);
   await adapter.check(request, {

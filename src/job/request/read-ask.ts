@@ -36,7 +36,11 @@ export async function readPrompt(options: JobOptions, inline: TextKey, file: Tex
 }
 
 /** The JSON of whichever of these flags was given: those that end in `_file` name a file. */
-async function readJsonFlag(options: JobOptions, keys: TextKey[], limit: number): Promise<{ value: unknown; what: string } | null> {
+async function readJsonFlag(
+  options: JobOptions,
+  keys: TextKey[],
+  limit: number,
+): Promise<{ value: unknown; what: string } | null> {
   const key = onlyOne(options, ...keys);
   const given = key && options[key];
   if (!key || !given) return null;
@@ -52,7 +56,11 @@ async function readContract(options: JobOptions): Promise<Contract | null> {
   if (!given) return null;
   const object = checkShape(JsonSchema, given.value, given.what);
   // `schema` is no keyword of JSON Schema, so an object that has it is a named contract.
-  const { name, role, schema } = checkShape(NamedContract, "schema" in object ? object : { schema: object }, given.what);
+  const { name, role, schema } = checkShape(
+    NamedContract,
+    "schema" in object ? object : { schema: object },
+    given.what,
+  );
   await checkSchema(schema, given.what);
   return { name: name && name !== DEFAULT_CONTRACT ? name : "custom", role: role ?? null, schema };
 }
@@ -74,7 +82,8 @@ export function readPacket(value: unknown, what: string): Packet {
 /** What the flags and the files that they name ask for. A flag beats the same key in a packet. */
 export async function readAsk(options: JobOptions): Promise<{ ask: Ask; secrets: Secrets }> {
   const fromStdin = Object.entries(options).filter(([key, value]) => key.endsWith("_file") && value === "-");
-  if (fromStdin.length > 1) refuse(`${fromStdin.map(([key]) => flagName(key)).join(" and ")} both read stdin.`, "Put one of them in a file.");
+  if (fromStdin.length > 1)
+    refuse(`${fromStdin.map(([key]) => flagName(key)).join(" and ")} both read stdin.`, "Put one of them in a file.");
   onlyOne(options, "verify", "no_verify");
 
   const given = await readJsonFlag(options, ["task_packet_json", "task_packet_file"], LIMITS.packet);
@@ -91,6 +100,8 @@ export async function readAsk(options: JobOptions): Promise<{ ask: Ask; secrets:
   if (flags.runtime_config) flags.runtime_config = resolve(flags.runtime_config);
   if (flags.runtime_bin?.includes("/")) flags.runtime_bin = resolve(flags.runtime_bin);
 
-  const { settings, secrets } = options.settings ? await readSettings(options.settings) : { settings: null, secrets: {} };
+  const { settings, secrets } = options.settings
+    ? await readSettings(options.settings)
+    : { settings: null, secrets: {} };
   return { ask: { packet, flags, contract: await readContract(options), settings }, secrets };
 }

@@ -16,18 +16,26 @@ const STALL_SECONDS = 900;
 export async function resolveRequest(ask: Ask, env: NodeJS.ProcessEnv): Promise<Request> {
   const { packet, flags } = ask;
   if (!packet.goal?.trim()) {
-    refuse("The job has no goal.", "Give --prompt, --prompt-file (- is stdin), or a task packet with a goal. See --help.");
+    refuse(
+      "The job has no goal.",
+      "Give --prompt, --prompt-file (- is stdin), or a task packet with a goal. See --help.",
+    );
   }
-  if (packet.host_only) refuse("The packet has host_only: true, so nothing was sent.", "Do this task in the calling session.");
+  if (packet.host_only)
+    refuse("The packet has host_only: true, so nothing was sent.", "Do this task in the calling session.");
 
-  const [source, profiles] = await Promise.all([inspectSource(flags.cwd ?? process.cwd()), loadProfiles(flags.runtime_config)]);
+  const [source, profiles] = await Promise.all([
+    inspectSource(flags.cwd ?? process.cwd()),
+    loadProfiles(flags.runtime_config),
+  ]);
   const chosen = chooseRole(ask);
   const policy = resolvePolicy(ask, source, chosen);
   const warnings: string[] = [];
 
   const asked = packet.allowed_tools ? spellTools(packet.allowed_tools) : null;
   const tools = asked?.filter((tool) => policy.allow_edits || !TOOLS_OF.edit.includes(tool)) ?? null;
-  if (tools?.length !== asked?.length) warnings.push("This job may not edit, so the editing tools that it names were left out.");
+  if (tools?.length !== asked?.length)
+    warnings.push("This job may not edit, so the editing tools that it names were left out.");
   const evidence = packet.required_evidence ?? [];
 
   return {
@@ -49,7 +57,8 @@ export async function resolveRequest(ask: Ask, env: NodeJS.ProcessEnv): Promise<
     system_prompt: flags.system_prompt ?? null,
     source,
     // With the user's own files at hand, a job that may not edit gets no shell that could.
-    role: policy.workspace_mode === "shared" && !policy.allow_edits ? { ...chosen.role, shell: "read_only" } : chosen.role,
+    role:
+      policy.workspace_mode === "shared" && !policy.allow_edits ? { ...chosen.role, shell: "read_only" } : chosen.role,
     completion_contract: ask.contract ?? defaultContract(evidence.length > 0),
     tools,
     permissions: { ...DEFAULT_PERMISSIONS, edit: policy.allow_edits },

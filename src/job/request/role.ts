@@ -12,7 +12,12 @@ export interface ChosenRole {
 
 export function chooseRole(ask: Ask): ChosenRole {
   const name = (ask.flags.assistant_role ?? ask.contract?.role ?? "implementer").toLowerCase();
-  const found = ROLES.get(name) ?? refuse(`There is no role "${name}".`, `Set --assistant-role to one of ${[...ROLES.keys()].join(", ")}.`);
+  const found =
+    ROLES.get(name) ??
+    refuse(`There is no role "${name}".`, `Set --assistant-role to one of ${[...ROLES.keys()].join(", ")}.`);
   const edits = ask.packet.execution_policy?.allow_edits ?? found.edits;
-  return { role: { name, instructions: found.instructions, shell: edits || found.edits ? "full" : "read_only" }, implements: found.edits };
+  return {
+    role: { name, instructions: found.instructions, shell: edits || found.edits ? "full" : "read_only" },
+    implements: found.edits,
+  };
 }

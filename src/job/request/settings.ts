@@ -9,7 +9,9 @@ import { checkSize, parseUserJson, readUserJson } from "../../schema/user-input.
 
 /** By name alone too: a credential that is too short to be redacted from a log is still kept out of files. */
 function isSecret(name: string, value: string): boolean {
-  return value !== "" && (/(_KEY|_TOKEN|_SECRET|_PASSWORD|_HEADERS)$/.test(name) || secretsIn({ [name]: value }).length > 0);
+  return (
+    value !== "" && (/(_KEY|_TOKEN|_SECRET|_PASSWORD|_HEADERS)$/.test(name) || secretsIn({ [name]: value }).length > 0)
+  );
 }
 
 /** `--settings`, split into what may be stored and the secrets of its `env`. */
@@ -28,11 +30,20 @@ export async function readSettings(given: string): Promise<{ settings: StoredSet
 }
 
 /** The secrets of stored settings: those still in memory, else their file's, else the variables of the same name. */
-export async function recoverSecrets(settings: StoredSettings | null, inMemory: Secrets, env: NodeJS.ProcessEnv): Promise<Secrets> {
+export async function recoverSecrets(
+  settings: StoredSettings | null,
+  inMemory: Secrets,
+  env: NodeJS.ProcessEnv,
+): Promise<Secrets> {
   const names = settings?.secret_env ?? [];
   const isWhole = names.every((name) => name in inMemory);
   const known = !isWhole && settings?.file ? (await readSettings(settings.file)).secrets : inMemory;
   const lookUp = (name: string): string =>
-    known[name] ?? env[name] ?? refuse(`The job's --settings set ${name}, and secrets are never stored.`, "Pass --settings again, or export that variable.");
+    known[name] ??
+    env[name] ??
+    refuse(
+      `The job's --settings set ${name}, and secrets are never stored.`,
+      "Pass --settings again, or export that variable.",
+    );
   return Object.fromEntries(names.map((name) => [name, lookUp(name)]));
 }

@@ -15,15 +15,26 @@ import { workFiles } from "../work-files.ts";
 const NOTHING_OUTSIDE = { source: [], observed: [], gitState: [] };
 
 /** The files as the worker left them, and the same without what `--setup` made. */
-async function ending(workspace: Workspace, { origin, start, end }: Trees): Promise<{ left: TreeId; end: TreeId; notInPatch: NotInPatch[] }> {
+async function ending(
+  workspace: Workspace,
+  { origin, start, end }: Trees,
+): Promise<{ left: TreeId; end: TreeId; notInPatch: NotInPatch[] }> {
   // A lost job may have been verifying, so that its files are not the worker's any more; or its worker never began.
   if (end !== null || start === null) return { left: end ?? origin, end: end ?? origin, notInPatch: [] };
   const { tree: left, notInPatch } = await takeSnapshot(workspace);
-  return { left, notInPatch, end: start === origin ? left : await carryOver(workspace, { from: start, to: left, onto: origin }) };
+  return {
+    left,
+    notInPatch,
+    end: start === origin ? left : await carryOver(workspace, { from: start, to: left, onto: origin }),
+  };
 }
 
 /** Measures what the worker did, and writes the patch. Call it only when no process of the job is left. */
-export async function capture(lock: JobLock, request: Request, run: WorkerRun | null): Promise<{ capture: Capture; left: TreeId | null }> {
+export async function capture(
+  lock: JobLock,
+  request: Request,
+  run: WorkerRun | null,
+): Promise<{ capture: Capture; left: TreeId | null }> {
   const { dir } = lock;
   const { workspace, trees } = lock.record();
   if (!workspace || !trees) {
@@ -53,7 +64,9 @@ export async function capture(lock: JobLock, request: Request, run: WorkerRun | 
     changes: ownChanges,
     outside,
     named: [...guard.named, ...(run?.written ?? [])],
-    commands: (run?.commands ?? []).filter((command) => !guard.denied.includes(command) && !run?.denied.includes(command)),
+    commands: (run?.commands ?? []).filter(
+      (command) => !guard.denied.includes(command) && !run?.denied.includes(command),
+    ),
     writeScope: policy.allowed_write_paths,
     allowEdits: policy.allow_edits,
     maxChangedFiles: policy.max_changed_files,

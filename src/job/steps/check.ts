@@ -33,12 +33,22 @@ export async function check(place: Place, subject: Subject, cleanups: Cleanup[])
       patch: left,
       isolated: workspace.mode !== "shared",
       subdir: relative(source.root, source.cwd),
-      namedWrites: request.asked.packet.execution_policy?.allowed_write_paths ? request.execution_policy.allowed_write_paths : [],
-      passingBases: subject.isWhole ? { dir: cacheDir(dir.store, "passing-bases"), key: JSON.stringify([source.cwd, request.setup, request.sandbox]) } : null,
+      namedWrites: request.asked.packet.execution_policy?.allowed_write_paths
+        ? request.execution_policy.allowed_write_paths
+        : [],
+      passingBases: subject.isWhole
+        ? {
+            dir: cacheDir(dir.store, "passing-bases"),
+            key: JSON.stringify([source.cwd, request.setup, request.sandbox]),
+          }
+        : null,
       async run(command, logName) {
         const logPath = workFiles(dir).logOf((subject.logPrefix ?? "") + logName);
         // CI keeps a test runner from watching, and from writing the snapshots that it should compare with.
-        const { cleanup, ...ran } = await runInWorkspace(place, command, logPath, { timeoutSeconds: contract.timeout_seconds, env: { CI: "true" } });
+        const { cleanup, ...ran } = await runInWorkspace(place, command, logPath, {
+          timeoutSeconds: contract.timeout_seconds,
+          env: { CI: "true" },
+        });
         cleanups.push(cleanup);
         // With a process that may still be writing, no further run would mean anything.
         return { ...ran, aborted: ran.aborted || !cleanup.confirmed, logPath };

@@ -35,10 +35,18 @@ async function revive(request: Request, workspace: Workspace, trees: Trees, sign
 }
 
 /** Makes the job's workspace, or brings back its thread's. `isFresh` says that the files are exactly `origin`. */
-export async function prepare(lock: JobLock, request: Request, signal: AbortSignal): Promise<{ workspace: Workspace; trees: Trees; isFresh: boolean }> {
+export async function prepare(
+  lock: JobLock,
+  request: Request,
+  signal: AbortSignal,
+): Promise<{ workspace: Workspace; trees: Trees; isFresh: boolean }> {
   const record = lock.record();
   if (record.workspace && record.trees) {
-    return { workspace: record.workspace, trees: await revive(request, record.workspace, record.trees, signal), isFresh: false };
+    return {
+      workspace: record.workspace,
+      trees: await revive(request, record.workspace, record.trees, signal),
+      isFresh: false,
+    };
   }
   const policy = request.execution_policy;
   const startFrom = forkPoint(request);
@@ -62,5 +70,8 @@ export async function setUp(place: Place, command: string, cleanups: Cleanup[], 
   place.signal.throwIfAborted();
   if (ran.exitCode === 0) return;
   const how = ran.timedOut ? `ran for over ${SETUP_TIMEOUT_SECONDS} seconds` : `failed with exit code ${ran.exitCode}`;
-  throw new DelegateError("workspace_error", `--setup ${how}; its log is ${logPath}. ${clipStart(ran.tail.trim(), 400)}`);
+  throw new DelegateError(
+    "workspace_error",
+    `--setup ${how}; its log is ${logPath}. ${clipStart(ran.tail.trim(), 400)}`,
+  );
 }

@@ -10,7 +10,18 @@ import { resultSchemaFor } from "./result-schema.ts";
 import { chooseTransport } from "./transport.ts";
 
 /** Tools that would take the work outside the job: other sessions, other worktrees, later times. */
-const NEVER = ["CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "EnterWorktree", "ExitWorktree", "ListAgents", "SendMessage", "Workflow", "ReportFindings"];
+const NEVER = [
+  "CronCreate",
+  "CronDelete",
+  "CronList",
+  "ScheduleWakeup",
+  "EnterWorktree",
+  "ExitWorktree",
+  "ListAgents",
+  "SendMessage",
+  "Workflow",
+  "ReportFindings",
+];
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 const FIXED_ARGS = [
@@ -39,7 +50,9 @@ function option(name: string, value: string | number | null): string[] {
 
 function toolArgs(request: Request): string[] {
   // Read and Write stay off this list: naming them would lift their limit to the workspace.
-  const approved = (["bash", "webfetch", "websearch", "skill"] as const).filter((kind) => mayUse(request, kind)).flatMap((kind) => TOOLS_OF[kind].slice(0, 1));
+  const approved = (["bash", "webfetch", "websearch", "skill"] as const)
+    .filter((kind) => mayUse(request, kind))
+    .flatMap((kind) => TOOLS_OF[kind].slice(0, 1));
   const off = PERMISSIONS.filter((kind) => !request.permissions[kind]).flatMap((kind) => TOOLS_OF[kind]);
   return [
     ...option("--allowedTools", approved.join(",") || null),
@@ -51,7 +64,10 @@ function toolArgs(request: Request): string[] {
 /** Without the project's settings claude reads no CLAUDE.md, except in folders that are added by name. */
 function folderArgs({ root, cwd }: Launch): string[] {
   const steps = relative(root, cwd).split(sep).filter(Boolean);
-  return [root, ...steps.map((_, depth) => join(root, ...steps.slice(0, depth + 1)))].flatMap((folder) => ["--add-dir", folder]);
+  return [root, ...steps.map((_, depth) => join(root, ...steps.slice(0, depth + 1)))].flatMap((folder) => [
+    "--add-dir",
+    folder,
+  ]);
 }
 
 function sessionArgs({ session }: Request): string[] {
@@ -69,13 +85,22 @@ async function jobSettings(launch: Launch, settings: ClaudeSettings): Promise<Cl
     ...settings,
     permissions: {
       ...settings.permissions,
-      allow: [...(settings.permissions?.allow ?? []), ...reads.flatMap((path) => [`Read(/${path})`, `Read(/${path}/**)`])],
-      deny: [...(settings.permissions?.deny ?? []), ...(await inheritedDenyRules(request.source, launch.root, launch.env))],
+      allow: [
+        ...(settings.permissions?.allow ?? []),
+        ...reads.flatMap((path) => [`Read(/${path})`, `Read(/${path}/**)`]),
+      ],
+      deny: [
+        ...(settings.permissions?.deny ?? []),
+        ...(await inheritedDenyRules(request.source, launch.root, launch.env)),
+      ],
     },
     hooks: {
       ...settings.hooks,
       SessionStart: [{ hooks: [hello] }, ...(settings.hooks?.SessionStart ?? [])],
-      PreToolUse: [{ matcher: "Bash|Write|Edit|MultiEdit|NotebookEdit", hooks: [judge] }, ...(settings.hooks?.PreToolUse ?? [])],
+      PreToolUse: [
+        { matcher: "Bash|Write|Edit|MultiEdit|NotebookEdit", hooks: [judge] },
+        ...(settings.hooks?.PreToolUse ?? []),
+      ],
     },
   };
 }
@@ -116,7 +141,10 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
     // Not the whole of the user's folder: its settings hold hooks, which would run outside the sandbox later.
     writable: transport.needsOwnHome
       ? { folders: [home], files: [] }
-      : { folders: ["projects", "session-env", "shell-snapshots"].map((name) => join(home, name)), files: [join(home, ".credentials.json")] },
+      : {
+          folders: ["projects", "session-env", "shell-snapshots"].map((name) => join(home, name)),
+          files: [join(home, ".credentials.json")],
+        },
     stdin: `${JSON.stringify({ type: "user", message: { role: "user", content: launch.prompt } })}\n`,
     // claude answers this only after its SessionStart hooks have.
     probe: `${JSON.stringify({ type: "control_request", request_id: "guard", request: { subtype: "initialize" } })}\n`,

@@ -26,7 +26,8 @@ function anchor(rule: string, base: string): string {
 export async function inheritedDenyRules(source: Source, root: string, env: NodeJS.ProcessEnv): Promise<string[]> {
   const files = [{ path: join(userConfigDir(env), "settings.json"), base: userConfigDir(env) }];
   for (const base of new Set([source.root, source.cwd])) {
-    for (const name of ["settings.json", "settings.local.json"]) files.push({ path: join(base, ".claude", name), base });
+    for (const name of ["settings.json", "settings.local.json"])
+      files.push({ path: join(base, ".claude", name), base });
   }
   const rules: string[] = [];
   for (const { path, base } of files.filter((file) => existsSync(file.path))) {

@@ -8,7 +8,14 @@ const count = z.optional(z.number());
 const ByModel = z.optional(
   z.record(
     z.string(),
-    z.object({ inputTokens: count, outputTokens: count, cacheReadInputTokens: count, cacheCreationInputTokens: count, costUSD: count, costBasis: text }),
+    z.object({
+      inputTokens: count,
+      outputTokens: count,
+      cacheReadInputTokens: count,
+      cacheCreationInputTokens: count,
+      costUSD: count,
+      costBasis: text,
+    }),
   ),
 );
 
@@ -26,7 +33,12 @@ export const Result = z.object({
   modelUsage: ByModel,
   model_usage_since_last_result: ByModel,
   permission_denials: z.optional(
-    z.array(z.object({ tool_name: z.string(), tool_input: z.catch(z.object({ command: text, file_path: text, notebook_path: text }), {}) })),
+    z.array(
+      z.object({
+        tool_name: z.string(),
+        tool_input: z.catch(z.object({ command: text, file_path: text, notebook_path: text }), {}),
+      }),
+    ),
   ),
 });
 type Result = z.infer<typeof Result>;
@@ -41,23 +53,34 @@ export function authFault({ route }: Request, detail: string): Fault {
 /** Neither exit 0 nor the subtype `success` means success: an API error has both. */
 export function endingOf(event: Result, request: Request): Fault | null {
   if (!event.is_error && event.terminal_reason === "completed") return null;
-  const detail = event.errors?.join("; ") || event.result || event.terminal_reason || event.subtype || "no reason given";
+  const detail =
+    event.errors?.join("; ") || event.result || event.terminal_reason || event.subtype || "no reason given";
   const status = event.api_error_status;
-  if (status === 401 || status === 403 || (!status && /not logged in|\/login/i.test(detail))) return authFault(request, detail);
-  if (status === 429) return { type: "rate_limited", message: `${detail}. Resume the job later, or use another model.` };
+  if (status === 401 || status === 403 || (!status && /not logged in|\/login/i.test(detail)))
+    return authFault(request, detail);
+  if (status === 429)
+    return { type: "rate_limited", message: `${detail}. Resume the job later, or use another model.` };
   if (event.terminal_reason === "max_turns" || event.terminal_reason === "budget_exhausted") {
     return { type: "budget_exceeded", message: `${detail}. Resume the job to go on.` };
   }
   if (event.terminal_reason === "structured_output_retry_exhausted") return { type: "protocol_error", message: detail };
   if (/No conversation found|requires a valid session/.test(detail)) {
-    return { type: "launch_error", message: `The session is gone (${detail}). Use --fork-job or --retry-job to go on in a new one.` };
+    return {
+      type: "launch_error",
+      message: `The session is gone (${detail}). Use --fork-job or --retry-job to go on in a new one.`,
+    };
   }
-  return { type: "runtime_error", message: `claude ended with an error: ${detail}`, ...(event.terminal_reason === "api_error" && (!status || status >= 500) && { outage: true }) };
+  return {
+    type: "runtime_error",
+    message: `claude ended with an error: ${detail}`,
+    ...(event.terminal_reason === "api_error" && (!status || status >= 500) && { outage: true }),
+  };
 }
 
 /** `modelUsage` adds up over a session's launches, so it is this job's share only in a new session. */
 export function usageOf(event: Result, request: Request): Usage {
-  const own = event.model_usage_since_last_result ?? (request.session.resume_id === null ? event.modelUsage : undefined);
+  const own =
+    event.model_usage_since_last_result ?? (request.session.resume_id === null ? event.modelUsage : undefined);
   const turns = event.num_turns ?? null;
   if (!own) return { models: null, cost_usd: null, turns };
   const models: Record<string, ModelUsage> = {};

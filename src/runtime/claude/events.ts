@@ -7,8 +7,19 @@ import { authFault, endingOf, Result, usageOf } from "./ending.ts";
 const text = z.optional(z.string());
 const tokens = z.catch(z.number(), 0);
 
-const ToolInput = z.catch(z.object({ command: text, file_path: text, notebook_path: text, pattern: text, url: text }), {});
-const Block = z.object({ type: z.string(), text, id: text, name: text, input: ToolInput, tool_use_id: text, is_error: z.optional(z.boolean()) });
+const ToolInput = z.catch(
+  z.object({ command: text, file_path: text, notebook_path: text, pattern: text, url: text }),
+  {},
+);
+const Block = z.object({
+  type: z.string(),
+  text,
+  id: text,
+  name: text,
+  input: ToolInput,
+  tool_use_id: text,
+  is_error: z.optional(z.boolean()),
+});
 type Block = z.infer<typeof Block>;
 
 const System = z.object({
@@ -29,7 +40,12 @@ const Assistant = z.object({
     model: text,
     content: z.array(Block),
     usage: z.optional(
-      z.object({ input_tokens: tokens, output_tokens: tokens, cache_read_input_tokens: tokens, cache_creation_input_tokens: tokens }),
+      z.object({
+        input_tokens: tokens,
+        output_tokens: tokens,
+        cache_read_input_tokens: tokens,
+        cache_creation_input_tokens: tokens,
+      }),
     ),
   }),
 });
@@ -55,7 +71,8 @@ export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown
   const counted = new Set<string | undefined>();
 
   const unguarded = (): WorkerEvent[] => {
-    const message = "claude started without the guard, so no prompt was sent. A value of the wrong type in --settings, or a policy that turns hooks off, does this.";
+    const message =
+      "claude started without the guard, so no prompt was sent. A value of the wrong type in --settings, or a policy that turns hooks off, does this.";
     return guardLoaded ? [] : [{ kind: "fault", fault: { type: "launch_error", message } }];
   };
 
@@ -64,7 +81,8 @@ export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown
       guardLoaded = true;
       return [{ kind: "guard_loaded" }];
     }
-    if (event.subtype === "init") return [...unguarded(), ...(event.session_id ? [{ kind: "session", id: event.session_id } as const] : [])];
+    if (event.subtype === "init")
+      return [...unguarded(), ...(event.session_id ? [{ kind: "session", id: event.session_id } as const] : [])];
     if (event.subtype !== "api_retry") return [];
     const message = `${event.error ?? "request failed"} (${event.error_status ?? "no answer"})`;
     refusals = event.error_status === 401 || event.error_status === 403 ? refusals + 1 : 0;
@@ -82,7 +100,13 @@ export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown
     const path = block.input.file_path ?? block.input.notebook_path;
     if (path && WRITE_TOOLS.includes(block.name)) pendingWrites.set(block.id, path);
     const { command, pattern, url } = block.input;
-    return { kind: "tool_started", id: block.id, tool: block.name, detail: command ?? path ?? pattern ?? url ?? "", command };
+    return {
+      kind: "tool_started",
+      id: block.id,
+      tool: block.name,
+      detail: command ?? path ?? pattern ?? url ?? "",
+      command,
+    };
   }
 
   function answered({ tool_use_id: id, is_error: failed = false }: Block): WorkerEvent[] {
@@ -127,10 +151,12 @@ export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown
       case "result":
         return [
           { kind: "usage", usage: usageOf(event, launch.request) },
-          ...(event.permission_denials ?? []).map(({ tool_name: tool, tool_input: input }): WorkerEvent => ({
-            kind: "denied",
-            call: input.command ?? `${tool} ${input.file_path ?? input.notebook_path ?? ""}`.trim(),
-          })),
+          ...(event.permission_denials ?? []).map(
+            ({ tool_name: tool, tool_input: input }): WorkerEvent => ({
+              kind: "denied",
+              call: input.command ?? `${tool} ${input.file_path ?? input.notebook_path ?? ""}`.trim(),
+            }),
+          ),
           {
             kind: "final",
             fault: endingOf(event, launch.request),

@@ -4,9 +4,13 @@ import { JsonSchema } from "../../schema/request.ts";
 // caller's schema, which is never the stricter one; the result is checked against the whole afterwards.
 
 const PLAIN = new Set(
-  "type enum const title description default examples required minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern minItems maxItems uniqueItems minProperties maxProperties".split(" "),
+  "type enum const title description default examples required minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern minItems maxItems uniqueItems minProperties maxProperties".split(
+    " ",
+  ),
 );
-const HOLDS_SCHEMAS = new Set("items additionalItems additionalProperties contains propertyNames allOf anyOf oneOf not if then else".split(" "));
+const HOLDS_SCHEMAS = new Set(
+  "items additionalItems additionalProperties contains propertyNames allOf anyOf oneOf not if then else".split(" "),
+);
 const NAMES_SCHEMAS = new Set("properties patternProperties definitions $defs".split(" "));
 const WRAPPER_KEY = "value";
 
@@ -36,7 +40,11 @@ export function resultSchemaFor(schema: JsonSchema): { sent: unknown; unwrap(ans
   const isPlainObject = schema.type === "object" && !["oneOf", "anyOf", "allOf"].some((key) => key in schema);
   if (isPlainObject) return { sent: reduce(schema, "#"), unwrap: (answer) => answer };
   return {
-    sent: { type: "object", properties: { [WRAPPER_KEY]: reduce(schema, `#/properties/${WRAPPER_KEY}`) }, required: [WRAPPER_KEY] },
+    sent: {
+      type: "object",
+      properties: { [WRAPPER_KEY]: reduce(schema, `#/properties/${WRAPPER_KEY}`) },
+      required: [WRAPPER_KEY],
+    },
     unwrap: (answer) => JsonSchema.safeParse(answer).data?.[WRAPPER_KEY],
   };
 }

@@ -19,11 +19,15 @@ interface Transport {
 }
 
 /** Decides where the model's requests go and with which credential, so that nothing of the caller's goes along. */
-export function chooseTransport(request: Request, given: Pick<Launch, "env" | "providerEnv" | "settingsEnv">): Transport {
+export function chooseTransport(
+  request: Request,
+  given: Pick<Launch, "env" | "providerEnv" | "settingsEnv">,
+): Transport {
   const { route } = request;
   const asked = request.asked.settings?.values ?? {};
   // ccc goes to its default provider unless a base URL is already set.
-  const viaCcc = route.native_provider !== null || (route.takes_providers && !route.provider && !given.env.ANTHROPIC_BASE_URL);
+  const viaCcc =
+    route.native_provider !== null || (route.takes_providers && !route.provider && !given.env.ANTHROPIC_BASE_URL);
   const hasProvider = route.provider !== null || viaCcc;
 
   const conflicts = (name: string): boolean =>
@@ -37,7 +41,8 @@ export function chooseTransport(request: Request, given: Pick<Launch, "env" | "p
   const secretEnv = omitVariables(given.settingsEnv, conflicts);
 
   const own = { ...settings.env, ...secretEnv, ...given.providerEnv };
-  const redirected = Boolean(own.ANTHROPIC_BASE_URL) && (hasProvider || own.ANTHROPIC_BASE_URL !== given.env.ANTHROPIC_BASE_URL);
+  const redirected =
+    Boolean(own.ANTHROPIC_BASE_URL) && (hasProvider || own.ANTHROPIC_BASE_URL !== given.env.ANTHROPIC_BASE_URL);
   const hasCredential = CREDENTIALS.some((name) => String(own[name] ?? "").trim()) || Boolean(settings.apiKeyHelper);
   if (redirected && !hasCredential) {
     refuse(
@@ -46,16 +51,27 @@ export function chooseTransport(request: Request, given: Pick<Launch, "env" | "p
     );
   }
   if (route.native_provider !== null && redirected) {
-    refuse(`The provider "${route.provider}" sets both native_provider and ANTHROPIC_BASE_URL, and ccc would ignore the first.`, "Keep one of them.");
+    refuse(
+      `The provider "${route.provider}" sets both native_provider and ANTHROPIC_BASE_URL, and ccc would ignore the first.`,
+      "Keep one of them.",
+    );
   }
 
   const inherited = hasProvider || redirected ? withoutCallerCredentials(given.env) : given.env;
-  const cccToken = route.native_provider === null ? /^CCC_.+_TOKEN$/ : `CCC_${route.native_provider.toUpperCase()}_TOKEN`;
-  const isCccToken = (name: string): boolean => (typeof cccToken === "string" ? name === cccToken : cccToken.test(name));
+  const cccToken =
+    route.native_provider === null ? /^CCC_.+_TOKEN$/ : `CCC_${route.native_provider.toUpperCase()}_TOKEN`;
+  const isCccToken = (name: string): boolean =>
+    typeof cccToken === "string" ? name === cccToken : cccToken.test(name);
   const forCcc = viaCcc ? omitVariables(given.env, (name) => !isCccToken(name)) : {};
   return {
     env: omitVariables({ ...inherited, ...forCcc, ...secretEnv, ...given.providerEnv }, (name) => DISARMING.test(name)),
     settings,
-    needsOwnHome: viaCcc || redirected || (hasProvider && Object.keys(given.providerEnv).some((name) => CREDENTIALS.includes(name) || name.startsWith("CLAUDE_CODE_USE_"))),
+    needsOwnHome:
+      viaCcc ||
+      redirected ||
+      (hasProvider &&
+        Object.keys(given.providerEnv).some(
+          (name) => CREDENTIALS.includes(name) || name.startsWith("CLAUDE_CODE_USE_"),
+        )),
   };
 }
