@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { pathMatcher } from "../schema/path-matcher.ts";
 import type { TreeId, Workspace } from "../schema/workspace.ts";
 import { copyFiles, copyTrees } from "./copy.ts";
-import { allEnded, foldersBelow } from "./disk.ts";
+import { allEnded, foldersBelow, statOf } from "./disk.ts";
 import { git } from "./git.ts";
 import { copyHistory } from "./git-dir.ts";
 import { isBuildCache, type Mirror, mirrorDependencies, mirrorExtras, mirrorRepository } from "./mirror.ts";
@@ -11,7 +11,7 @@ import { type RawPath, toText } from "./raw-path.ts";
 import { readRecord, writeRecord } from "./records.ts";
 import { checkOut } from "./restore.ts";
 import { type Latest, saveLatest, withTree } from "./scan.ts";
-import { ABSENT, type Stamps, stampFiles, UNKNOWN } from "./stamps.ts";
+import { ABSENT, type Stamps, stampFiles, UNKNOWN, VOUCHED } from "./stamps.ts";
 import { SUBMODULE_MODE } from "./survey.ts";
 import { listTree } from "./trees.ts";
 import { listUntracked } from "./untracked.ts";
@@ -34,7 +34,11 @@ export async function fillFromSource(filling: Filling): Promise<void> {
     const matches = pathMatcher(onlyPaths);
     const shown = [...survey.tracked, ...survey.files].filter((path) => matches(toText(path)));
     await copyFiles(mirror, shown);
-    return saveLatest(workspace, { tree: await treeOf(workspace, null), stamps: unknown(shown), submodules: [] });
+    return saveLatest(workspace, {
+      tree: await treeOf(workspace, null),
+      stamps: allStamped(shown, UNKNOWN),
+      submodules: [],
+    });
   }
   const place = async (): Promise<void> => {
     if (workspace.mode === "worktree") await checkOutHead(filling);
@@ -42,8 +46,8 @@ export async function fillFromSource(filling: Filling): Promise<void> {
     else if (workspace.mode === "copy") await copyFiles({ ...mirror, repoint: undefined }, survey.files);
   };
   const [tree] = await allEnded([treeOf(workspace, survey.head), place()]);
-  const [stamps] = await allEnded([firstStamps(filling), workspace.mode === "shared" || addExtras(filling)]);
-  await saveLatest(workspace, { tree, stamps, submodules: survey.submodules });
+  if (workspace.mode !== "shared") await addExtras(filling);
+  await saveLatest(workspace, { tree, stamps: firstStamps(filling), submodules: survey.submodules });
 }
 
 /** Fills the workspace with a snapshot, on the commit that its thread began from. */
@@ -111,17 +115,18 @@ async function addExtras(filling: Filling): Promise<void> {
   await writeRecord(workspace, "start", { fingerprints: "", included: survey.included });
 }
 
-/** Vouches for the files that are known to equal HEAD, so that they are not hashed. */
-async function firstStamps({ workspace, origin: { survey } }: Filling): Promise<Stamps> {
-  const stamps = await stampFiles(workspace.root, survey.tracked);
-  if (workspace.mode === "worktree") return stamps;
+/** Says which files must be hashed for the first snapshot, which starts from HEAD's tree. */
+function firstStamps({ workspace, origin: { survey } }: Filling): Stamps {
   // The user may have edited any file between git's look at it and its copy.
-  const doubtful = workspace.mode === "copy" ? survey.tracked : survey.overlooked;
-  for (const path of doubtful) if (stamps.get(path) !== ABSENT) stamps.set(path, UNKNOWN);
-  for (const path of survey.changed) if (!survey.submodules.includes(path)) stamps.set(path, UNKNOWN);
+  const stamps = allStamped(survey.tracked, workspace.mode === "copy" ? UNKNOWN : VOUCHED);
+  if (workspace.mode === "worktree") return stamps;
+  // What a sparse checkout leaves out is not deleted.
+  for (const path of survey.overlooked) stamps.set(path, statOf(workspace.root, path) ? UNKNOWN : ABSENT);
+  for (const path of survey.changed) stamps.set(path, UNKNOWN);
+  for (const path of survey.submodules) stamps.delete(path);
   return stamps;
 }
 
-function unknown(paths: RawPath[]): Stamps {
-  return new Map(paths.map((path) => [path, UNKNOWN]));
+function allStamped(paths: RawPath[], stamp: string): Stamps {
+  return new Map(paths.map((path) => [path, stamp]));
 }

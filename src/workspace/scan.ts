@@ -6,7 +6,7 @@ import { foldersBelow, statOf } from "./disk.ts";
 import { type GitOptions, git, inSnapshots, joinFields, withScratchIndex } from "./git.ts";
 import { coveredBy, onDisk, type RawPath, toText } from "./raw-path.ts";
 import { packStamps, readRecord, recordPath, type Stored, writeRecord } from "./records.ts";
-import { ABSENT, stampFiles, UNKNOWN } from "./stamps.ts";
+import { ABSENT, stampFiles, UNKNOWN, VOUCHED } from "./stamps.ts";
 import { listUntracked, type Untracked } from "./untracked.ts";
 
 export type Latest = Stored<"latest">;
@@ -64,7 +64,8 @@ export async function scan(workspace: Workspace, previous: Latest, { trackedOnly
 
     const [written, removed, unreadable]: [RawPath[], RawPath[], RawPath[]] = [[], [], []];
     for (const [path, stamp] of stamps) {
-      if (stamp === previous.stamps.get(path) || isExcluded(path)) continue;
+      const before = previous.stamps.get(path);
+      if (before === stamp || before === VOUCHED || isExcluded(path)) continue;
       (stamp === ABSENT ? removed : isReadable(root, path) ? written : unreadable).push(path);
     }
     for (const path of removed) stamps.delete(path);

@@ -13,12 +13,14 @@ export type Stamps = Map<RawPath, string>;
 export const ABSENT = "";
 /** Equal to no real stamp, so that the file is hashed. */
 export const UNKNOWN = "?";
+/** The file is known to equal its snapshot, so it gets its stamp without being hashed. */
+export const VOUCHED = "=";
 
-const KERNEL_TICK_MS = 12;
+export const KERNEL_TICK_MS = 12;
 const COARSE_TICK_MS = 1000 + KERNEL_TICK_MS;
 
 function stampOf(stat: Stats): string {
-  return `${stat.ctimeMs}:${stat.size}:${stat.mode}:${stat.ino}`;
+  return `${Math.round(stat.ctimeMs * 1000).toString(36)}:${stat.size}:${stat.mode}:${stat.ino}`;
 }
 
 /** Stamps files and symlinks. Any other path is absent, as is one that leads through a symlink. */

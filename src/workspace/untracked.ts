@@ -12,7 +12,7 @@ export interface Untracked {
   dependencies: RawPath[];
 }
 
-export function isVirtualenv(root: string, folder: RawPath): boolean {
+function isVirtualenv(root: string, folder: RawPath): boolean {
   return statOf(root, `${folder}/pyvenv.cfg`) !== undefined && statOf(root, `${folder}/bin`) !== undefined;
 }
 

@@ -2,15 +2,16 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import * as z from "zod/mini";
 import type { Workspace } from "../schema/workspace.ts";
-import { foldersBelow, realPath, statOf, walk } from "./disk.ts";
+import { entriesOf, foldersBelow, realPath, statOf, walk } from "./disk.ts";
 import { splitFields, tryGit } from "./git.ts";
 import { gitDirOf } from "./git-dir.ts";
-import { coveredBy, isInside, type RawPath, toRaw, toText } from "./raw-path.ts";
+import { childOf, coveredBy, isInside, type RawPath, toRaw, toText } from "./raw-path.ts";
 import { PackedStamps, packStamps, replaceJson } from "./records.ts";
-import { changedPaths, fingerprint, type Stamps, stampFiles } from "./stamps.ts";
-import { isVirtualenv, withoutSlash } from "./untracked.ts";
+import { changedPaths, fingerprint, KERNEL_TICK_MS, type Stamps } from "./stamps.ts";
+import { withoutSlash } from "./untracked.ts";
 
 /** What changed outside the workspace: absolute paths, and short names such as `refs/stash`. */
 export interface OutsideChanges {
@@ -28,7 +29,17 @@ const Watched = z.object({
 });
 type Watched = z.infer<typeof Watched>;
 
-const Baseline = z.object({ watched: Watched, source: PackedStamps, observed: PackedStamps, git_state: PackedStamps });
+const Baseline = z.object({
+  watched: Watched,
+  since: z.number(),
+  source: PackedStamps,
+  observed: PackedStamps,
+  git_state: PackedStamps,
+});
+
+/** The baseline is only a list of names and a moment: a file's change time tells later whether it was written since. */
+type Stamper = (root: string, path: RawPath) => string;
+const UNTOUCHED = "=";
 
 /** Records in `file` how things stand outside the workspace. Writes nothing else. */
 export async function watchOutside(
@@ -38,13 +49,18 @@ export async function watchOutside(
   const { root, git_common_dir } = workspace.source;
   const ours = [storeRoot, workspace.state_dir, file];
   const watched = { root, git_common_dir, observe_roots: observeRoots.map(realPath), ours };
-  const [source, observed, git_state] = (await look(watched)).map(packStamps);
-  await replaceJson(file, { watched, source, observed, git_state });
+  const since = Date.now() + 1;
+  // File times lag the clock by up to a tick, and any write from here on must be later than `since`.
+  const [stamps] = await Promise.all([look(watched, () => UNTOUCHED), setTimeout(KERNEL_TICK_MS + 1)]);
+  const [source, observed, git_state] = stamps.map(packStamps);
+  await replaceJson(file, { watched, since, source, observed, git_state });
 }
 
 export async function outsideChanges(file: string): Promise<OutsideChanges> {
   const before = Baseline.parse(JSON.parse(await readFile(file, "utf8")));
-  const [source, observed, gitState] = await look(before.watched);
+  const [source, observed, gitState] = await look(before.watched, (root, path) =>
+    (statOf(root, path)?.ctimeMs ?? 0) > before.since ? "touched" : UNTOUCHED,
+  );
   const names = (from: Stamps, to: Stamps): string[] => changedPaths(from, to).map(toText).sort();
   return {
     source: names(before.source, source).map((path) => join(before.watched.root, path)),
@@ -53,43 +69,48 @@ export async function outsideChanges(file: string): Promise<OutsideChanges> {
   };
 }
 
-function look(watched: Watched): Promise<[Stamps, Stamps, Stamps]> {
-  return Promise.all([stampSource(watched), stampObserved(watched), stampGitState(watched)]);
+function look(watched: Watched, stamp: Stamper): Promise<[Stamps, Stamps, Stamps]> {
+  return Promise.all([stampSource(watched, stamp), stampObserved(watched, stamp), stampGitState(watched)]);
 }
 
-async function stampSource({ root, git_common_dir, ours }: Watched): Promise<Stamps> {
+async function stampSource({ root, git_common_dir, ours }: Watched, stamp: Stamper): Promise<Stamps> {
   if (!existsSync(root)) return new Map();
   const hidden = foldersBelow(root, ours);
-  if (git_common_dir === null) return stampFolder(root, hidden, []);
+  if (git_common_dir === null) return stampFolder(root, hidden, [], stamp);
   const args = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard"];
   const ignored = splitFields((await tryGit(args, { cwd: root })).stdout);
   const folders = ignored.filter((path, at) => path.endsWith("/") && !ignored[at + 1]?.startsWith(path));
-  return stampFolder(root, hidden, folders.map(withoutSlash));
+  return stampFolder(root, hidden, folders.map(withoutSlash), stamp);
 }
 
 /** Stamps every file. A dependency folder or one of `shallow` may be huge, so only its own entries are looked at. */
-async function stampFolder(root: string, hidden: RawPath[], shallow: RawPath[]): Promise<Stamps> {
+function stampFolder(root: string, hidden: RawPath[], shallow: RawPath[], stamp: Stamper): Stamps {
   const [isHidden, isShallow] = [coveredBy(hidden), new Set(shallow)];
-  const [files, folders]: [RawPath[], RawPath[]] = [[], []];
-  const skip = (path: RawPath, entry: { name: string; isDirectory(): boolean }): boolean => {
-    if (entry.name === ".git" || isHidden(path)) return true;
-    if (!entry.isDirectory()) return false;
-    const isLarge = isShallow.has(path) || entry.name === "node_modules" || isVirtualenv(root, path);
-    if (isLarge && !hidden.some((ours) => isInside(path, ours))) folders.push(path);
-    return isLarge;
+  const stamps: Stamps = new Map();
+  const visit = (folder: RawPath): void => {
+    const entries = entriesOf(root, folder);
+    const isDependency = /(^|\/)node_modules$/.test(folder) || entries.some(({ name }) => name === "pyvenv.cfg");
+    if (folder !== "" && (isDependency || isShallow.has(folder))) {
+      if (!hidden.some((ours) => isInside(folder, ours))) stamps.set(folder, fingerprint(root, folder, 1));
+      return;
+    }
+    for (const entry of entries) {
+      const path = childOf(folder, entry.name);
+      if (entry.name === ".git" || isHidden(path)) continue;
+      if (entry.isDirectory()) visit(path);
+      else stamps.set(path, stamp(root, path));
+    }
   };
-  for (const [path, entry] of walk(root, "", skip)) if (!entry.isDirectory()) files.push(path);
-  const stamps = await stampFiles(root, files);
-  for (const folder of folders) stamps.set(folder, fingerprint(root, folder, 1));
+  visit("");
   return stamps;
 }
 
-async function stampObserved({ root: source, observe_roots, ours }: Watched): Promise<Stamps> {
+function stampObserved({ root: source, observe_roots, ours }: Watched, stamp: Stamper): Stamps {
   const all: Stamps = new Map();
   for (const root of observe_roots) {
     const hidden = foldersBelow(root, [...ours, source]);
     if (!statOf(root, "")?.isDirectory()) all.set(toRaw(root), fingerprint(root, "", 0));
-    else for (const [path, stamp] of await stampFolder(root, hidden, [])) all.set(`${toRaw(root)}/${path}`, stamp);
+    else for (const [path, value] of stampFolder(root, hidden, [], stamp)) all.set(`${toRaw(root)}/${path}`, value);
   }
   return all;
 }
