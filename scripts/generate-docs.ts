@@ -1,0 +1,46 @@
+// `npm run docs` writes the flag reference and the JSON Schemas from the code. A test keeps them current.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import * as z from "zod/mini";
+import { TOPICS } from "../src/cli/topics.ts";
+import { flagHelp, flagName } from "../src/schema/flag.ts";
+import { JobRecord } from "../src/schema/job.ts";
+import { Handoff, Outcome } from "../src/schema/outcome.ts";
+import { Packet } from "../src/schema/packet.ts";
+import { Request } from "../src/schema/request.ts";
+
+const SCHEMAS = { packet: Packet, request: Request, job: JobRecord, normalized: Outcome, handoff: Handoff };
+
+function flagRow(key, shape) {
+  const { kind, value, help, alias } = flagHelp.get(shape);
+  const usage = kind === "switch" ? flagName(key) : `${flagName(key)} <${value}>`;
+  const cells = [`\`${usage}\`${alias ? `, \`${alias}\`` : ""}`, help];
+  return `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+}
+
+function flagsPage() {
+  const sections = Object.entries(TOPICS).map(([topic, flags]) => {
+    const rows = Object.entries(flags).map(([key, shape]) => flagRow(key, shape));
+    return [`## ${topic}`, "", "| Flag | Meaning |", "|---|---|", ...rows].join("\n");
+  });
+  const lead = "Give one operation in a call. With none, the call submits a job and waits for it.";
+  return `${["# Flags", "<!-- Written by `npm run docs`. -->", lead, ...sections].join("\n\n")}\n`;
+}
+
+/** Content by path, relative to the project. */
+export function generatedDocs() {
+  const schemas = Object.entries(SCHEMAS).map(([name, shape]) => [
+    `docs/schemas/${name}.schema.json`,
+    `${JSON.stringify(z.toJSONSchema(shape, { io: "input" }), null, 2)}\n`,
+  ]);
+  return { "docs/flags.md": flagsPage(), ...Object.fromEntries(schemas) };
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  for (const [name, content] of Object.entries(generatedDocs())) {
+    const path = join(dirname(process.argv[1]), "..", name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  }
+}

@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { root } from "../../scripts/setup.mjs";
+import { newBox } from "../support/box.ts";
+
+test("npm start shows a real job, says that the model is scripted, and offers commands that work", async () => {
+  const box = await newBox();
+  const { code, stdout } = await box.exec(["npm", "start", "-s"], { cwd: root });
+  expect(code).toBe(0);
+  for (const part of [
+    "it is a script",
+    "verdict:   fixed",
+    "checkout:  untouched",
+    "+export const sum = (a, b) => a + b;",
+  ]) {
+    expect(stdout).toContain(part);
+  }
+  const offered = stdout.match(/npm start -s -- .* --job .*/g) ?? [];
+  expect(offered).toHaveLength(2);
+  for (const command of offered) expect((await box.exec(["sh", "-c", command], { cwd: root })).code, command).toBe(0);
+  expect(box.read(/is in (\S+)\. Running/.exec(stdout)[1], "src/sum.js")).toContain("a + b");
+});
