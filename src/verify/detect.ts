@@ -39,7 +39,8 @@ function manifestOf(text: string): z.infer<typeof Manifest> {
     return Manifest.parse(JSON.parse(text || "{}"));
   } catch {
     // A broken manifest that has tests is still verified: the package manager then says what is wrong with it.
-    return { packageManager: "", scripts: { test: /"test"\s*:\s*"(.*)"/.exec(text)?.[1] } };
+    const field = (key: string): string | undefined => new RegExp(`"${key}"\\s*:\\s*"(.*)"`).exec(text)?.[1];
+    return { packageManager: field("packageManager") ?? "", scripts: { test: field("test") } };
   }
 }
 

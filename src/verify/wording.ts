@@ -4,6 +4,8 @@ import { hasPassed, type Judgement } from "./judge.ts";
 import type { PatchParts } from "./test-changes.ts";
 
 const NAMED_FILES = 3;
+/** Risks travel on into the next job's prompt, and one patch can replace hundreds of fixtures. */
+const NAMED_RISKS = 50;
 const COMMAND_LENGTH = 60;
 
 function list(paths: string[]): string {
@@ -74,5 +76,7 @@ export function openRisksOf({ tests, immovable }: PatchParts): string[] {
   const inline = alteredPaths(immovable).map(
     (path) => `Existing inline tests were altered or moved, and not run as they were: ${path}.`,
   );
-  return [...lost, ...inline];
+  const more = lost.length - NAMED_RISKS;
+  const rest = more > 0 ? [`Existing tests lost lines in ${more} more files: see the patch.`] : [];
+  return [...lost.slice(0, NAMED_RISKS), ...rest, ...inline];
 }

@@ -22,7 +22,7 @@ const UNITTEST = { "tests/test_a.py": "import unittest\nclass A(unittest.TestCas
 test.each([
   [["npm test"], NODE],
   [["npm test"], { "package.json": `\uFEFF${manifest("mocha").replaceAll("\n", "\r\n")}` }],
-  [["npm test"], { "package.json": '{"scripts": {"test": "mocha",}}' }],
+  [["pnpm test"], { "package.json": '{"packageManager": "pnpm@9.0.0", "scripts": {"test": "mocha",}}' }],
   [["pnpm test"], { ...NODE, "pnpm-lock.yaml": "" }],
   [["yarn test"], { "package.json": manifest("mocha", { packageManager: "yarn@4.1.0" }), "package-lock.json": "" }],
   [["bun run test"], { ...NODE, "bun.lock": "" }],

@@ -53,6 +53,12 @@ describe("the notes to the table", () => {
     }
   });
 
+  test("beyond fifty files, the risks are counted", async () => {
+    const files = (text) => Object.fromEntries(Array.from({ length: 53 }, (_, index) => [`test/${index}`, text]));
+    const { openRisks } = await verifyWith({ code: "a", ...files("a\n") }, files(null), suite);
+    expect(openRisks.slice(50)).toEqual(["Existing tests lost lines in 3 more files: see the patch."]);
+  });
+
   test("a list of accepted verdicts is the whole list", async () => {
     const contract = { accept_verdicts: ["broken_before"] };
     expect((await verifyWith(RED, { code: "b" }, suite, { contract })).status).toBe("passed");
