@@ -123,6 +123,8 @@ export const Request = z.object({
   goal: z.string(),
   /** The further instruction of a resume, fork or retry. */
   delta_prompt: text,
+  /** Whether that instruction came as `--feedback`, and so counts towards `max_iterations`. */
+  is_feedback: z.optional(z.boolean()),
   /** What earlier jobs left for this one. */
   handoffs: z.array(Handoff),
   task_type: z.string(),
@@ -157,6 +159,8 @@ export const Request = z.object({
   verification_contract: VerificationContract,
   /** False: one repository's checks run one at a time, as they may share a port or a database. */
   verify_parallel: z.boolean(),
+  /** How many rounds of `--feedback` the thread may have. */
+  max_iterations: z._default(z.number(), 3),
   warnings: texts,
   asked: Ask,
 });

@@ -72,6 +72,7 @@ export async function resolveRequest(ask: Ask, env: NodeJS.ProcessEnv): Promise<
     execution_policy: policy,
     verification_contract: resolveVerification(ask, source, chosen),
     verify_parallel: false,
+    max_iterations: 3,
     warnings,
     asked: ask,
   };
