@@ -25,6 +25,14 @@ const OPERATIONS = new Map<Key, Operation>([
   ["wait_all", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).waitAll(o, c) }],
   ["cancel", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).stop("cancel", o, c) }],
   ["pause", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).stop("pause", o, c) }],
+  ["diff", { takes: "jobs", call: async (o, c) => (await import("../job/calls/review.ts")).diff(o, c) }],
+  ["logs", { takes: "jobs", call: async (o, c) => (await import("../job/calls/review.ts")).logs(o, c) }],
+  ["report", { takes: "jobs", call: async (o, c) => (await import("../job/calls/review.ts")).report(o, c) }],
+  ["feedback", { takes: "jobs", call: async (o, c) => (await import("../job/calls/feedback.ts")).feedback(o, c) }],
+  ["reverify", { takes: "jobs", call: async (o, c) => (await import("../job/calls/reverify.ts")).verifyAgain(o, c) }],
+  ["accept", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("accept", o, c) }],
+  ["reject", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("reject", o, c) }],
+  ["undo", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("undo", o, c) }],
 ]);
 
 /** Given to an operation that starts no job, one of these would be lost without a word. */
@@ -49,6 +57,8 @@ export function chooseOperation(options: CallOptions): Call {
   const task = TASK_KEYS.find((taskKey) => options[taskKey] !== undefined);
   if (key && task && takes !== "request")
     refuse(`${flagName(key)} starts no job, so it takes no ${flagName(task)}.`, "Leave one of them out.");
+  if (options.follow && key !== "logs") refuse("--follow goes with --logs.", "Add --logs, or leave it out.");
+  if (options.commit && key !== "accept") refuse("--commit goes with --accept.", "Use it there, or leave it out.");
   if (options.job_path && takes !== "jobs") {
     refuse(
       `${key ? flagName(key) : "A new job"} takes no --job-path.`,

@@ -23,6 +23,11 @@ export function terminalCaller(): Caller & { finish(): void } {
     get out() {
       return process.stdout;
     },
+    catchInterrupts(): AbortSignal {
+      const interruption = new AbortController();
+      for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => interruption.abort());
+      return interruption.signal;
+    },
     onStarted(dir): void {
       // Once only: a second Ctrl-C stops the waiting, while the cancel goes on.
       process.once("SIGINT", async () => (await import("../store/holder.ts")).sendControl(dir, "cancel"));

@@ -1,5 +1,5 @@
 import type * as z from "zod/mini";
-import { ANSWER_FLAGS, RUN_OPERATIONS } from "../schema/call-options.ts";
+import { ANSWER_FLAGS, REVIEW_FLAGS, RUN_OPERATIONS } from "../schema/call-options.ts";
 import {
   BOUND_FLAGS,
   GOAL_FLAGS,
@@ -12,6 +12,7 @@ import {
 /** Every flag, as `--help` and the reference group them. */
 export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {
   "Run and wait": RUN_OPERATIONS,
+  "Review and land": REVIEW_FLAGS,
   "Name a job, shape the answer": ANSWER_FLAGS,
   "The task": GOAL_FLAGS,
   "Where it runs": PLACE_FLAGS,

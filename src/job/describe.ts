@@ -1,8 +1,9 @@
-import { hasEnded } from "../schema/job.ts";
-import { readOutcome } from "../store/files.ts";
+import { hasEnded, type JobRecord } from "../schema/job.ts";
+import { readOutcome, readRecord } from "../store/files.ts";
 import type { JobDir } from "../store/paths.ts";
 import { currentRecord } from "./current.ts";
 import { nextCommands } from "./next.ts";
+import { type Notes, readNotes, standing } from "./review/notes.ts";
 import { endedView, liveView, type View } from "./view.ts";
 
 /** One job as it is now: its view or, with `full`, all that is known. */
@@ -12,8 +13,32 @@ export async function describeJob(dir: JobDir, full = false): Promise<View> {
     const view = liveView(record, dir.path, nextCommands(dir, record, null));
     return full ? { ...view, ...record } : view;
   }
+  return describeEnded(dir, record, full, false);
+}
+
+/** An ended job with its latest verification in place of its own, so that `ok` says whether it holds now. */
+export function describeStanding(dir: JobDir, full = false): View {
+  return describeEnded(dir, readRecord(dir), full, true);
+}
+
+/** What became of a job after it ended. */
+function besideOutcome(record: JobRecord, notes: Notes, full: boolean): object {
+  const latest = notes.reverifications.at(-1);
+  const { status, verdict, reason } = latest?.verification ?? {};
+  return {
+    review: record.review,
+    reverification: full ? latest : latest && { ok: latest.ok, at: latest.at, status, verdict, reason },
+    landing: notes.landing ? { at: notes.landing.at, commit: notes.landing.commit } : undefined,
+    rolled_back: notes.rolled_back ?? undefined,
+  };
+}
+
+function describeEnded(dir: JobDir, record: JobRecord, full: boolean, asItStands: boolean): View {
+  const notes = readNotes(dir);
   const outcome = readOutcome(dir);
-  const next = nextCommands(dir, record, outcome);
-  if (full) return { ...outcome, review: record.review, next };
-  return endedView(outcome, { review: record.review }, next);
+  const now = standing(outcome, notes);
+  const shown = asItStands ? now : outcome;
+  const beside = besideOutcome(record, notes, full);
+  const next = nextCommands(dir, record, now);
+  return full ? { ...shown, ...beside, next } : endedView(shown, beside, next);
 }

@@ -6,6 +6,7 @@ import { readRecord } from "../store/files.ts";
 import { findJob } from "../store/find.ts";
 import { withMutex } from "../store/mutex.ts";
 import { type JobDir, storeRoot } from "../store/paths.ts";
+import { mendLanding } from "./landing/unfinished.ts";
 import { launchJob } from "./launch.ts";
 import { type Draft, draftFromParent } from "./lineage.ts";
 import { withVariables } from "./request/inherit.ts";
@@ -18,6 +19,7 @@ import { latestOfThread, withThread } from "./thread.ts";
 const ACTIONS = { resume_job: "resume", fork_job: "fork", retry_job: "retry" } as const;
 
 async function admit(store: string, options: JobOptions, draft: Draft, secrets: Secrets): Promise<JobDir> {
+  await mendLanding(store, draft.request.source.root);
   await preflight(draft.request, secrets, store, process.env);
   if (!namesSession(options, draft.request)) return launchJob(store, draft, secrets);
   // Choosing a session and publishing the job that uses it are one step, so that two callers never get the same one.
@@ -27,8 +29,11 @@ async function admit(store: string, options: JobOptions, draft: Draft, secrets: 
   });
 }
 
-/** Checks a request and starts its job. Returns once the job is on disk and its lock is held. */
-export async function submit(options: JobOptions): Promise<JobDir> {
+/**
+ * Checks a request and starts its job. Returns once the job is on disk and its lock is held.
+ * `amend` has the last word on a job that follows another, inside the mutex of that one's thread.
+ */
+export async function submit(options: JobOptions, amend = (draft: Draft): Draft => draft): Promise<JobDir> {
   const { env } = process;
   const store = storeRoot(options.artifacts_root, env);
   const lineageFlag = onlyOne(options, "resume_job", "fork_job", "retry_job");
@@ -50,6 +55,6 @@ export async function submit(options: JobOptions): Promise<JobDir> {
   return withThread(named.store, record.thread_id, async () => {
     // The session and the files have moved on with the thread, so a resume follows its latest job.
     const parent = action === "resume" ? latestOfThread(named, record) : named;
-    return admit(named.store, options, await draftFromParent(action, parent, ask, delta, env), secrets);
+    return admit(named.store, options, amend(await draftFromParent(action, parent, ask, delta, env)), secrets);
   });
 }

@@ -19,6 +19,8 @@ export interface Caller {
   out: Writable;
   /** Aborted when the caller stops listening. A wait ends then; a job never does. */
   signal?: AbortSignal;
+  /** For a call that does work of its own: from now on Ctrl-C aborts this signal, and does not end the process. */
+  catchInterrupts?(): AbortSignal;
   /** A job was started, and this call will now wait for it. */
   onStarted?(dir: JobDir): void;
   /** The jobs that this call is about to wait for. */
@@ -26,6 +28,11 @@ export interface Caller {
 }
 
 export type Call = (options: CallOptions, caller: Caller) => Promise<Reply>;
+
+/** Aborted when a call that does work of its own is to clean up and stop. */
+export function interruptionOf(caller: Caller): AbortSignal {
+  return caller.catchInterrupts?.() ?? caller.signal ?? new AbortController().signal;
+}
 
 export function storeOf(options: CallOptions): string {
   return storeRoot(options.artifacts_root, process.env);

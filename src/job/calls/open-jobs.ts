@@ -6,6 +6,8 @@ import type { JobDir } from "../../store/paths.ts";
 import { inspectSource } from "../../workspace/source.ts";
 import { currentRecord } from "../current.ts";
 import { describeJob } from "../describe.ts";
+import { mendLanding } from "../landing/unfinished.ts";
+import { readNotes } from "../review/notes.ts";
 import { EXIT, type Reply } from "./call.ts";
 
 const MOST_LISTED = 50;
@@ -25,12 +27,14 @@ export async function shortEntry(dir: JobDir): Promise<object> {
     diff_summary,
     total_cost_usd,
     review: record.review,
+    reverified_ok: readNotes(dir).reverifications.at(-1)?.ok,
   };
 }
 
 /** The live and the unreviewed jobs of the repository of `--cwd`, newest first. */
 export async function listOpenJobs(store: string, options: CallOptions): Promise<Reply> {
   const source = await inspectSource(options.cwd ?? process.cwd());
+  await mendLanding(store, source.root);
   const dirs = openJobs(store, source.root, options.full ? undefined : MOST_LISTED + 1);
   const listed = options.full ? dirs : dirs.slice(0, MOST_LISTED);
   const jobs = await Promise.all(listed.map((dir) => (options.full ? describeJob(dir, true) : shortEntry(dir))));

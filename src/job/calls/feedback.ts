@@ -1,0 +1,36 @@
+import type { CallOptions } from "../../schema/call-options.ts";
+import { refuse } from "../../schema/errors.ts";
+import { Request } from "../../schema/request.ts";
+import { readRecord, tryReadJson } from "../../store/files.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { describeJob } from "../describe.ts";
+import type { Draft } from "../lineage.ts";
+import { submit } from "../submit.ts";
+import { roundsOf } from "../thread.ts";
+import { type Caller, EXIT, namedJob, type Reply } from "./call.ts";
+import { waitFor } from "./wait.ts";
+
+/** Runs inside the thread's mutex, so two callers cannot both take the last round. */
+function asFeedback(dir: JobDir, draft: Draft): Draft {
+  const rounds = roundsOf({ dir, record: readRecord(dir) });
+  const given = rounds.filter(
+    (round) => !round.record.composite && tryReadJson(round.dir.request, Request)?.is_feedback,
+  );
+  const { max_iterations: most } = draft.request;
+  if (given.length >= most) {
+    refuse(
+      `--feedback is refused: job ${dir.id} has had ${given.length} rounds of it, and max_iterations is ${most}.`,
+      "Accept or reject the work, start afresh with --retry-job, or raise max_iterations.",
+    );
+  }
+  return { ...draft, request: { ...draft.request, is_feedback: true } };
+}
+
+export async function feedback(options: CallOptions, caller: Caller): Promise<Reply> {
+  const named = namedJob(options, "--feedback");
+  const resume = { ...options, resume_job: named.path, delta_prompt: options.feedback };
+  const dir = await submit(resume, (draft) => asFeedback(named, draft));
+  if (options.wait_timeout_seconds === 0) return { exitCode: EXIT.done, body: await describeJob(dir, options.full) };
+  caller.onStarted?.(dir);
+  return waitFor(dir, options, caller);
+}

@@ -1,0 +1,87 @@
+import type { CallOptions } from "../../schema/call-options.ts";
+import { DelegateError, messageOf } from "../../schema/errors.ts";
+import { clipStart } from "../../schema/text.ts";
+import type { Verification } from "../../schema/verification.ts";
+import { readRecord } from "../../store/files.ts";
+import type { Job } from "../../store/indexes.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { toText } from "../../workspace/raw-path.ts";
+import { accept, type Landed } from "../landing/accept.ts";
+import { exclusively, type Some } from "../landing/exclusive.ts";
+import { jobFlags, Refusal } from "../landing/refusal.ts";
+import { reject } from "../landing/reject.ts";
+import { undo } from "../landing/undo.ts";
+import { type Caller, EXIT, interruptionOf, namedJobs, type Reply } from "./call.ts";
+
+const MOST_LISTED = 50;
+const TAIL_LENGTH = 1000;
+
+type Operation = "accept" | "reject" | "undo";
+
+function entryOf(dir: JobDir): object {
+  const { job_id, state, review } = readRecord(dir);
+  return { job_id, job_path: dir.path, state, review };
+}
+
+function briefly({ runs, status, reason }: Verification): object {
+  const shown = runs.map(({ command, exit_code, output_tail, log_path }) => ({
+    command,
+    exit_code,
+    ...(exit_code !== 0 && { output_tail: clipStart(output_tail, TAIL_LENGTH), log_path }),
+  }));
+  return { status, reason: reason ?? undefined, runs: shown };
+}
+
+function listOf(name: string, paths: string[], options: CallOptions): object {
+  const isCut = !options.full && paths.length > MOST_LISTED;
+  return isCut ? { [name]: paths.slice(0, MOST_LISTED), truncated: [name] } : { [name]: paths };
+}
+
+function landedFields({ steps, commit, sourceMoved, verification, warning }: Landed, options: CallOptions): object {
+  const files = steps.filter(({ before, after }) => [before, after].some((state) => state && state.kind !== "folder"));
+  return {
+    ...listOf("changed_files", files.map(({ path }) => toText(path)).sort(), options),
+    source_moved: sourceMoved,
+    commit: commit?.id,
+    verification: verification && briefly(verification),
+    warnings: warning && [warning],
+  };
+}
+
+/** Trouble with the disk, git or a set-up refuses the landing. Bad input and our own bugs keep their kind. */
+function asRefusal(error: unknown, signal: AbortSignal): Refusal {
+  if (error instanceof Refusal) return error;
+  if (signal.aborted) return new Refusal("The call was interrupted.", "Nothing was changed.");
+  const isForeseen = error instanceof DelegateError ? error.type !== "input_error" : Object(error).syscall;
+  if (!isForeseen) throw error;
+  const isWhole = error instanceof DelegateError && error.type === "landing_refused";
+  return new Refusal(messageOf(error), isWhole ? "" : "Mend that, and call again.");
+}
+
+export async function review(operation: Operation, options: CallOptions, caller: Caller): Promise<Reply> {
+  const dirs = namedJobs(options, `--${operation}`);
+  const signal = interruptionOf(caller);
+  const act = async (jobs: Some<Job>): Promise<object> => {
+    if (operation === "reject") return reject(jobs).then(() => ({}));
+    if (operation === "undo") return landedFields(await undo(jobs), options);
+    const landed = await accept(jobs, options, signal);
+    const next = landed.steps.length > 0 ? [`claude-delegate --undo ${jobFlags(jobs)}`] : undefined;
+    return { ...landedFields(landed, options), next };
+  };
+  try {
+    const fields = await exclusively(dirs, act, signal);
+    return { exitCode: EXIT.done, body: { ok: true, jobs: dirs.map(entryOf), conflicts: [], ...fields } };
+  } catch (error) {
+    const { type, message, details } = asRefusal(error, signal);
+    const body = {
+      ok: false,
+      error_type: type,
+      error_message: message,
+      jobs: dirs.map(entryOf),
+      ...listOf("conflicts", details.conflicts ?? [], options),
+      verification: details.verification && briefly(details.verification),
+      next: details.next?.map((flags) => `claude-delegate ${flags}`),
+    };
+    return { exitCode: EXIT.notOk, body };
+  }
+}

@@ -1,0 +1,40 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { FORMAT, JobRecord } from "../../schema/job.ts";
+import { jobDir } from "../../store/paths.ts";
+import { Commit } from "../../workspace/landing/commit.ts";
+import { Step } from "../../workspace/landing/steps.ts";
+import { Position } from "../thread.ts";
+
+export const Move = z.object({ thread_id: z.string(), before: Position, after: Position });
+export type Move = z.infer<typeof Move>;
+
+/** landing.json: all that one `--accept` changes, and so all that `--undo` changes back. */
+export const Landing = z.object({
+  format: z.literal(FORMAT),
+  at: z.string(),
+  source_root: z.string(),
+  /** The job in whose directory this is kept. Among standing landings it is unique. */
+  kept_by: z.string(),
+  /** The jobs that were landed; `settled` adds their earlier rounds, each with the review that it had. */
+  jobs: z.array(z.string()),
+  settled: z.array(z.object({ job_id: z.string(), was: JobRecord.shape.review })),
+  moves: z.array(Move),
+  steps: z.array(Step),
+  commit: z.nullable(Commit),
+});
+export type Landing = z.infer<typeof Landing>;
+
+interface LandingFiles {
+  folder: string;
+  record: string;
+  /** The bytes of each file, before and after, by hash. */
+  images: string;
+  scratch: string;
+}
+
+/** A landing lies in a job's directory, and so is pruned with it. */
+export function landingFiles(store: string, keptBy: string): LandingFiles {
+  const folder = join(jobDir(store, keptBy).path, "landing");
+  return { folder, record: `${folder}/landing.json`, images: `${folder}/images`, scratch: `${folder}/scratch` };
+}

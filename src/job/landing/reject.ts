@@ -1,0 +1,16 @@
+import type { Job } from "../../store/indexes.ts";
+import { setReview } from "../../store/review.ts";
+import { jobFlags, Refusal } from "./refusal.ts";
+import { dropIfSettled, settledBy } from "./rounds.ts";
+
+/** Rejects all of the jobs or none. Their records and patches stay. Call it through `exclusively`. */
+export async function reject(jobs: Job[]): Promise<void> {
+  const landed = jobs.find(({ record }) => record.review === "accepted");
+  if (landed) {
+    throw new Refusal(`Job ${landed.dir.id} was accepted.`, "Take that back first.", {
+      next: [`--undo ${jobFlags([landed])}`],
+    });
+  }
+  for (const { dir } of jobs.flatMap(settledBy)) setReview(dir, "rejected");
+  for (const job of jobs) await dropIfSettled(job);
+}

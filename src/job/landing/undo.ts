@@ -1,0 +1,84 @@
+import { someOf } from "../../schema/text.ts";
+import { tryReadJson } from "../../store/files.ts";
+import { type Job, loadJobs } from "../../store/indexes.ts";
+import { stepsToDo } from "../../workspace/landing/apply.ts";
+import { checkRemovable, isOnBranch } from "../../workspace/landing/commit.ts";
+import { Conflict } from "../../workspace/landing/conflict.ts";
+import { reversed } from "../../workspace/landing/steps.ts";
+import { readNotes } from "../review/notes.ts";
+import { readPosition } from "../thread.ts";
+import type { Landed } from "./accept.ts";
+import type { Some } from "./exclusive.ts";
+import { transact } from "./journal.ts";
+import { Landing, landingFiles } from "./record.ts";
+import { jobFlags, Refusal } from "./refusal.ts";
+
+function landingKeptBy(store: string, id: string): Landing | null {
+  return tryReadJson(landingFiles(store, id).record, Landing);
+}
+
+function undoing(store: string, landing: Landing): string {
+  return `--undo ${jobFlags([...loadJobs(store, landing.jobs)])}`;
+}
+
+/** Null for a job whose landing was undone already. */
+function landingOf({ dir, record }: Job): Landing | null {
+  const notes = readNotes(dir);
+  if (record.review !== "accepted") {
+    if (notes.undone_at !== null) return null;
+    throw new Refusal(`Job ${dir.id} was not landed, so there is nothing to undo.`, "--status shows its review.");
+  }
+  const landing = notes.landing && landingKeptBy(dir.store, notes.landing.kept_by);
+  if (landing) return landing;
+  throw new Refusal(`The record of the landing of job ${dir.id} is gone.`, `Try: git apply --reverse ${dir.patch}`);
+}
+
+function checkWholeAndLast(store: string, landing: Landing, named: Job[]): void {
+  const others = [...loadJobs(store, landing.jobs)].filter((job) => !named.some(({ dir }) => dir.id === job.dir.id));
+  if (others.length > 0) {
+    const ids = others.map(({ dir }) => dir.id);
+    throw new Refusal(`That landing was also of ${someOf(ids)}, and is undone whole.`, "Name all of its jobs.", {
+      next: [undoing(store, landing)],
+    });
+  }
+  for (const { thread_id: threadId } of landing.moves) {
+    const by = readPosition(store, threadId)?.landed?.by ?? landing.kept_by;
+    if (by === landing.kept_by) continue;
+    const later = landingKeptBy(store, by);
+    throw new Refusal(`The later landing of job ${by} builds on this one.`, "Undo that first.", {
+      next: later ? [undoing(store, later), undoing(store, landing)] : [],
+    });
+  }
+}
+
+/** Takes one landing back. Call it through `exclusively`. */
+export async function undo(named: Some<Job>): Promise<Landed> {
+  const { store } = named[0].dir;
+  const found = new Map(named.flatMap((job) => landingOf(job) ?? []).map((one) => [one.kept_by, one]));
+  const newestFirst = [...found.values()].sort((a, b) => b.at.localeCompare(a.at));
+  const [landing, another] = newestFirst;
+  if (!landing) return { steps: [], commit: null, warning: "Undone already, so nothing was changed." };
+  if (another) {
+    throw new Refusal("These jobs were landed by separate calls.", "Undo each, the latest first.", {
+      next: newestFirst.map((one) => undoing(store, one)),
+    });
+  }
+  checkWholeAndLast(store, landing, named);
+  const root = landing.source_root;
+  try {
+    // The user may have reset or amended it away.
+    const commit = landing.commit && (await isOnBranch(root, landing.commit)) ? landing.commit : null;
+    if (commit) await checkRemovable(root, commit);
+    const steps = stepsToDo(root, reversed(landing.steps));
+    await transact(store, "undo", { ...landing, steps, commit });
+    const warning = "The landing's commit was no longer on its branch, so only the files were put back.";
+    return { steps, commit, ...(commit !== landing.commit && { warning }) };
+  } catch (error) {
+    if (!(error instanceof Conflict)) throw error;
+    throw new Refusal(
+      `Undoing would destroy later edits in ${someOf(error.paths)}. Nothing was changed.`,
+      "Take those edits back first, or revert the patch by hand.",
+      { conflicts: error.paths, next: [`--diff ${jobFlags([named[0]])}`] },
+    );
+  }
+}

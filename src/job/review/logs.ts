@@ -1,0 +1,57 @@
+import { closeSync, createReadStream, existsSync, openSync, readSync } from "node:fs";
+import type { Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { StringDecoder } from "node:string_decoder";
+import { createGunzip } from "node:zlib";
+import { ignoring, readOutcome } from "../../store/files.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { watchUntil } from "../../store/sleep.ts";
+import { currentRecord } from "../current.ts";
+import { type Patience, untilEnded, within } from "../wait.ts";
+import { closingLine, logFormatter } from "./log-lines.ts";
+
+const CHUNK_BYTES = 1 << 16;
+
+/** Prints each whole line of the chunks that it is given. */
+function linePrinter(out: Writable): (chunk: Buffer) => void {
+  const format = logFormatter();
+  const decoder = new StringDecoder();
+  let rest = "";
+  return (chunk) => {
+    const lines = (rest + decoder.write(chunk)).split("\n");
+    rest = lines.pop() ?? "";
+    out.write(lines.map(format).join(""));
+  };
+}
+
+/** Prints what a job did; with `follow`, as it happens. False if patience ran out before the job ended. */
+export async function writeLogs(dir: JobDir, out: Writable, follow: Patience | null): Promise<boolean> {
+  const print = linePrinter(out);
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  // Kept open, since a compaction may delete the file the moment that the job ends.
+  let fd: number | null = null;
+  const catchUp = (): boolean => {
+    fd ??= ignoring(["ENOENT"], () => openSync(dir.events, "r"));
+    if (fd === null) return false;
+    for (let size = readSync(fd, chunk); size > 0; size = readSync(fd, chunk)) print(chunk.subarray(0, size));
+    return false;
+  };
+  try {
+    if (follow && (await currentRecord(dir)).finished_at === null) {
+      await within(follow, (signal) =>
+        Promise.race([untilEnded(dir, signal), watchUntil(catchUp, dir.events, signal)]),
+      );
+    }
+    const { finished_at: endedAt } = await currentRecord(dir);
+    catchUp();
+    if (fd === null && existsSync(`${dir.events}.gz`)) {
+      await pipeline(createReadStream(`${dir.events}.gz`), createGunzip(), async (chunks: AsyncIterable<Buffer>) => {
+        for await (const unzipped of chunks) print(unzipped);
+      });
+    }
+    if (endedAt !== null) out.write(closingLine(endedAt, readOutcome(dir)));
+    return endedAt !== null || follow === null;
+  } finally {
+    if (fd !== null) closeSync(fd);
+  }
+}

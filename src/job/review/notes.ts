@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import * as z from "zod/mini";
+import { JOB_ERROR_TYPES } from "../../schema/errors.ts";
+import { FORMAT } from "../../schema/job.ts";
+import type { Outcome } from "../../schema/outcome.ts";
+import { Verification } from "../../schema/verification.ts";
+import { readJson, writeJson } from "../../store/files.ts";
+import type { JobDir } from "../../store/paths.ts";
+
+const text = z.nullable(z.string());
+
+const Reverification = z.object({
+  at: z.string(),
+  /** Whether the job holds with this verification in place of its own. */
+  ok: z.boolean(),
+  error_type: z.nullable(z.enum(JOB_ERROR_TYPES)),
+  error_message: text,
+  setup: text,
+  commands: z.array(z.string()),
+  verification: Verification,
+});
+export type Reverification = z.infer<typeof Reverification>;
+
+/** review.json: what became of a job after it ended. Its outcome is never rewritten. */
+const Notes = z.object({
+  format: z.literal(FORMAT),
+  reverifications: z.array(Reverification),
+  /** `kept_by` is the job in whose directory the landing is kept. */
+  landing: z.nullable(z.object({ at: z.string(), kept_by: z.string(), commit: text })),
+  undone_at: text,
+  /** A landing or an undo that was killed and then rolled back, less the files that were edited since. */
+  rolled_back: z.nullable(z.object({ operation: z.enum(["accept", "undo"]), left_as_edited: z.array(z.string()) })),
+});
+export type Notes = z.infer<typeof Notes>;
+
+function notesFile(dir: JobDir): string {
+  return `${dir.path}/review.json`;
+}
+
+export function readNotes(dir: JobDir): Notes {
+  if (existsSync(notesFile(dir))) return readJson(notesFile(dir), Notes);
+  return { format: FORMAT, reverifications: [], landing: null, undone_at: null, rolled_back: null };
+}
+
+export function addNotes(dir: JobDir, changes: Partial<Notes>): void {
+  writeJson(notesFile(dir), { ...readNotes(dir), ...changes });
+}
+
+/** The outcome as it would read with the latest verification. */
+export function standing(outcome: Outcome, notes: Notes): Outcome {
+  const latest = notes.reverifications.at(-1);
+  if (!latest) return outcome;
+  const { ok, error_type, error_message, verification } = latest;
+  return { ...outcome, ok, error_type, error_message, verification };
+}

@@ -1,0 +1,113 @@
+import type { CallOptions } from "../../schema/call-options.ts";
+import type { Cleanup } from "../../schema/cleanup.ts";
+import { DelegateError, refuse } from "../../schema/errors.ts";
+import type { Outcome } from "../../schema/outcome.ts";
+import { Request } from "../../schema/request.ts";
+import type { Verification } from "../../schema/verification.ts";
+import type { Fault } from "../../schema/worker-run.ts";
+import type { TreeId } from "../../schema/workspace.ts";
+import { readJson, readOutcome, readRecord } from "../../store/files.ts";
+import type { Job } from "../../store/indexes.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { ACCEPTED_BY_DEFAULT } from "../../verify/table.ts";
+import { dropFiles, reviveWorkspace } from "../../workspace/drop.ts";
+import { carryOver, markStart } from "../../workspace/snapshot.ts";
+import type { Place } from "../commands.ts";
+import { currentRecord } from "../current.ts";
+import { overallCleanup } from "../judge.ts";
+import { check } from "../steps/check.ts";
+import { setUp } from "../steps/prepare.ts";
+import { roundsOf, withThread } from "../thread.ts";
+import { liveRound, stillLive } from "./idle.ts";
+import { addNotes, readNotes } from "./notes.ts";
+import { placeFor } from "./place.ts";
+
+function withNewChecks(request: Request, options: CallOptions): Request {
+  const contract = request.verification_contract;
+  const commands = options.verify ?? contract.commands;
+  if (options.no_verify) refuse("--reverify and --no-verify cannot be used together.", "Give one of them.");
+  if (commands.length === 0) refuse("--reverify has no check to run: the job had none.", "Give one with --verify.");
+  const accepted = [...(contract.accept_verdicts ?? ACCEPTED_BY_DEFAULT), ...(options.accept_verdict ?? [])];
+  return {
+    ...request,
+    setup: options.setup ?? request.setup,
+    verification_contract: { ...contract, commands, accept_verdicts: accepted },
+  };
+}
+
+/** Makes the files those of the patch, with what the set-up adds. The user's own folder is checked as it is. */
+async function layOut(place: Place, base: TreeId, end: TreeId, cleanups: Cleanup[], log: string): Promise<TreeId> {
+  const { workspace, request, signal } = place;
+  if (workspace.mode === "shared") return end;
+  await reviveWorkspace(workspace, end, signal);
+  if (request.setup === null) return end;
+  await setUp(place, request.setup, cleanups, log);
+  // Where the set-up rewrites a file of the patch, it is still the patch that is on trial.
+  const left = await carryOver(workspace, { from: base, to: end, onto: await markStart(workspace) });
+  await reviveWorkspace(workspace, left, signal);
+  return left;
+}
+
+/** A check mends only a failure of the check. */
+function faultNow(outcome: Outcome, request: Request, verification: Verification, cleanup: Cleanup): Fault | null {
+  if (outcome.error_type !== null && outcome.error_type !== "verification_failed") {
+    return { type: outcome.error_type, message: outcome.error_message ?? "" };
+  }
+  if (!cleanup.confirmed) return { type: "cleanup_unconfirmed", message: cleanup.error ?? "A process may be left." };
+  const fails = verification.status === "failed" && request.verification_contract.fail_on_error;
+  return fails ? { type: "verification_failed", message: verification.reason ?? "A check failed." } : null;
+}
+
+async function verifyAgain(job: Job, options: CallOptions, signal: AbortSignal): Promise<void> {
+  const { dir, record } = job;
+  const { workspace, trees } = record;
+  const outcome = readOutcome(dir);
+  if (!workspace || !trees?.end || outcome.artifacts.patch_path === null) {
+    refuse(`Job ${dir.id} left no patch to verify.`, "Go on with --resume-job or --retry-job.");
+  }
+  const rounds = roundsOf(job);
+  const last = rounds.at(-1) ?? job;
+  if (last.record.trees?.start && !last.record.trees.end) {
+    refuse(`The workspace holds work of job ${last.dir.id} that is in no patch.`, "Go on with --resume-job first.");
+  }
+  const request = withNewChecks(readJson(dir.request, Request), options);
+  const earlier = readNotes(dir).reverifications;
+  const logPrefix = `reverify-${earlier.length + 1}-`;
+  const place = await placeFor(job, request, workspace, signal);
+  const cleanups: Cleanup[] = [];
+  try {
+    const { base, end } = trees;
+    const left = await layOut(place, base, end, cleanups, `${logPrefix}setup`);
+    // Not whole, so that the base is run again too: a remembered pass may be what is in doubt.
+    const { verification } = await check(place, { base, end, left, isWhole: false, logPrefix }, cleanups);
+    signal.throwIfAborted();
+    const fault = faultNow(outcome, request, verification, overallCleanup(cleanups));
+    const entry = {
+      at: new Date().toISOString(),
+      ok: fault === null,
+      error_type: fault?.type ?? null,
+      error_message: fault?.message ?? null,
+      setup: request.setup,
+      commands: request.verification_contract.commands,
+      verification,
+    };
+    addNotes(dir, { reverifications: [...earlier, entry] });
+  } finally {
+    if (rounds.every((round) => round.record.review !== "pending")) await dropFiles(workspace);
+  }
+}
+
+/** Runs an ended job's checks again, and records the result beside its outcome. */
+export async function reverify(dir: JobDir, options: CallOptions, signal: AbortSignal): Promise<void> {
+  const alone = async (): Promise<void> => {
+    const job = { dir, record: await currentRecord(dir) };
+    const live = await liveRound(job);
+    if (live) refuse(stillLive(job, live), `Wait for it with --wait --job ${live.dir.id}.`);
+    await verifyAgain({ dir, record: readRecord(dir) }, options, signal);
+  };
+  try {
+    await withThread(dir.store, readRecord(dir).thread_id, alone, signal);
+  } catch (error) {
+    throw signal.aborted ? new DelegateError("cancelled", "The checks were stopped, and nothing was recorded.") : error;
+  }
+}

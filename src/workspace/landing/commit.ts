@@ -1,0 +1,132 @@
+// `--commit`: a commit of HEAD plus the landed change, made beside the user's index so that nothing staged gets in.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { DelegateError } from "../../schema/errors.ts";
+import type { TreeId } from "../../schema/workspace.ts";
+import { git, inSnapshots, joinFields, splitFields, tryGit } from "../git.ts";
+import { gitDirOf } from "../git-dir.ts";
+import { treeOf } from "../origin.ts";
+import { ancestorsOf, coveredBy, type RawPath } from "../raw-path.ts";
+import { editTree, entriesBetween, NO_FILE_MODE } from "../trees.ts";
+import { stopAt } from "./conflict.ts";
+import type { Site } from "./merge.ts";
+
+const Entries = z.array(z.object({ path: z.string(), mode: z.string(), id: z.string() }));
+type Entries = z.infer<typeof Entries>;
+
+export const Commit = z.object({
+  id: z.string(),
+  parent: z.nullable(z.string()),
+  /** The branch, or `HEAD` where that is detached. */
+  ref: z.string(),
+  /** The index entries of its paths, without it and with it. */
+  before: Entries,
+  after: Entries,
+});
+export type Commit = z.infer<typeof Commit>;
+
+const UNDER_WAY = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "index.lock"];
+
+function identity(): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => /^GIT_(AUTHOR|COMMITTER)_/.test(name)));
+}
+
+async function ask(root: string, ...args: string[]): Promise<string | null> {
+  const { code, stdout } = await tryGit(args, { cwd: root });
+  return code === 0 ? stdout.toString().trim() : null;
+}
+
+/** Refuses where git is in the middle of something that moving HEAD would spoil. */
+async function readHead(root: string): Promise<{ ref: string; tip: string | null }> {
+  const busy = UNDER_WAY.map((name) => join(gitDirOf(root), name)).find(existsSync);
+  if (busy) {
+    throw new DelegateError("landing_refused", `Git is in the middle of something: ${busy} exists.`, {
+      hint: "Finish or abort that first.",
+    });
+  }
+  const [ref, tip] = await Promise.all([
+    ask(root, "symbolic-ref", "--quiet", "HEAD"),
+    ask(root, "rev-parse", "--quiet", "--verify", "HEAD"),
+  ]);
+  return { ref: ref ?? "HEAD", tip };
+}
+
+async function stagedPaths(root: string, against: string): Promise<RawPath[]> {
+  return splitFields(await git(["diff-index", "--cached", "--name-only", "-z", against, "--"], { cwd: root }));
+}
+
+/** Those of `paths` that are one of `others`, or lie above or below one. */
+function overlapping(paths: RawPath[], others: RawPath[]): RawPath[] {
+  const isCovered = coveredBy(others);
+  const above = new Set(others.flatMap(ancestorsOf));
+  return paths.filter((path) => isCovered(path) || above.has(path));
+}
+
+/** Writes the commit's objects to the repository, and moves nothing. Null where there is nothing to commit. */
+export async function prepareCommit(site: Site, merged: TreeId, message: string): Promise<Commit | null> {
+  const { workspace } = site;
+  const { root } = workspace;
+  const { ref, tip: parent } = await readHead(root);
+  const headTree = await treeOf(workspace, parent);
+  const [after, unstaged, staged] = await Promise.all([
+    entriesBetween(workspace, site.tree, merged),
+    entriesBetween(workspace, headTree, site.tree),
+    stagedPaths(root, headTree),
+  ]);
+  const ours = [...site.touched, ...after.map(({ path }) => path)];
+  stopAt("uncommitted", overlapping([...unstaged.map(({ path }) => path), ...staged], ours));
+  if (after.length === 0) return null;
+
+  const tree = await editTree(workspace, headTree, after);
+  const wanted = `${tree}\n^${headTree}\n`;
+  const pack = await git(["pack-objects", "--revs", "--stdout", "-q"], { ...inSnapshots(workspace), input: wanted });
+  await git(["unpack-objects", "-q"], { cwd: root, input: pack });
+  const parents = parent ? ["-p", parent] : [];
+  const id = await git(["commit-tree", ...parents, tree], { cwd: root, input: message, env: identity() });
+  return { id: id.toString().trim(), parent, ref, before: await entriesBetween(workspace, tree, headTree), after };
+}
+
+/** Whether the commit is in its branch's history. */
+export async function isOnBranch(root: string, { id, ref }: Commit): Promise<boolean> {
+  return (await ask(root, "merge-base", "--is-ancestor", id, ref)) !== null;
+}
+
+/** Refuses unless the commit can vanish with nothing built on it. */
+export async function checkRemovable(root: string, commit: Commit): Promise<void> {
+  const { ref, tip } = await readHead(root);
+  const holders = (await ask(root, "for-each-ref", "--format=%(refname)", "--contains", commit.id)) ?? "";
+  const other = holders.split("\n").find((name) => name !== "" && name !== ref && name !== "refs/stash");
+  const isTip = ref === commit.ref && tip === commit.id;
+  if (!isTip || other) {
+    const why = isTip ? `is also in ${other}` : "is no longer what is checked out";
+    throw new DelegateError("landing_refused", `The landing's commit ${why}.`, {
+      hint: `Take it back with: git revert ${commit.id}`,
+    });
+  }
+  const paths = commit.after.map(({ path }) => path);
+  stopAt("edited", overlapping(await stagedPaths(root, commit.id), paths));
+}
+
+/** Brings the index along, in or out. An entry that the user has staged anew is left alone. */
+export async function moveIndex(root: string, commit: Commit, isIn: boolean): Promise<void> {
+  const [from, to] = isIn ? [commit.before, commit.after] : [commit.after, commit.before];
+  const listed = splitFields(await git(["ls-files", "--stage", "-z"], { cwd: root }));
+  const present = new Map(
+    listed.map((line) => [line.slice(line.indexOf("\t") + 1), line.slice(0, line.indexOf("\t"))]),
+  );
+  const holds = ({ path, mode, id }: Entries[number]): boolean =>
+    present.get(path) === (mode === NO_FILE_MODE ? undefined : `${mode} ${id} 0`);
+  const untouched = new Set(from.filter(holds).map(({ path }) => path));
+  const lines = to.filter(({ path }) => untouched.has(path)).map(({ path, mode, id }) => `${mode} ${id}\t${path}`);
+  if (lines.length === 0) return;
+  await git(["update-index", "--add", "--replace", "-z", "--index-info"], { cwd: root, input: joinFields(lines) });
+  await tryGit(["update-index", "-q", "--refresh"], { cwd: root });
+}
+
+/** Puts the commit on its branch, or takes it off. Fails if the branch has moved meanwhile. */
+export async function moveBranch(root: string, { id, parent, ref }: Commit, isIn: boolean): Promise<void> {
+  const change = isIn ? [ref, id, parent ?? ""] : parent ? [ref, parent, id] : ["-d", ref, id];
+  const reason = `claude-delegate: ${isIn ? "accept" : "undo"}`;
+  await git(["update-ref", "-m", reason, ...change], { cwd: root, env: identity() });
+}

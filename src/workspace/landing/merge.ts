@@ -1,0 +1,116 @@
+// Everything here happens in a scratch git directory. The source is only read.
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathMatcher } from "../../schema/path-matcher.ts";
+import { TreeId, type Workspace } from "../../schema/workspace.ts";
+import { git, inSnapshots, joinFields, snapshotDir, splitFields, tryGit } from "../git.ts";
+import { prepareWorkspace } from "../prepare.ts";
+import { type RawPath, toText } from "../raw-path.ts";
+import { readRecord } from "../records.ts";
+import { withTree, writeTree } from "../scan.ts";
+import { ABSENT, stampFiles } from "../stamps.ts";
+import { entriesBetween, NO_FILE_MODE } from "../trees.ts";
+import { Conflict, stopAt } from "./conflict.ts";
+
+/** A patch, as two snapshots of a workspace. */
+export interface Patch {
+  workspace: Workspace;
+  base: TreeId;
+  end: TreeId;
+}
+
+/** The source as it is now, where the patches' snapshots can be read too. */
+export interface Site {
+  /** A shared workspace, so its root is the source's. */
+  workspace: Workspace;
+  /** What a new job would start on. */
+  snapshot: TreeId;
+  /** The same, with every path that a patch touches as it is on disk, even an ignored one. */
+  tree: TreeId;
+  touched: RawPath[];
+}
+
+const SCRATCH_IDENTITY = {
+  GIT_AUTHOR_NAME: "claude-delegate",
+  GIT_AUTHOR_EMAIL: "",
+  GIT_COMMITTER_NAME: "claude-delegate",
+  GIT_COMMITTER_EMAIL: "",
+};
+
+export function borrowSnapshots(borrower: Workspace, lenders: Workspace[]): void {
+  const quoted = (lender: Workspace): string =>
+    `"${join(snapshotDir(lender), "objects").replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`;
+  appendFileSync(join(snapshotDir(borrower), "objects/info/alternates"), lenders.map(quoted).join(""));
+}
+
+export async function openSite(patches: [Patch, ...Patch[]], stateDir: string, storeRoot: string): Promise<Site> {
+  const [{ workspace: first }] = patches;
+  const { workspace, tree: snapshot } = await prepareWorkspace({
+    source: { ...first.source, cwd: first.source.root },
+    mode: "shared",
+    stateDir,
+    storeRoot,
+    excludeGlobs: (await readRecord(first, "settings")).exclude_globs,
+  });
+  borrowSnapshots(
+    workspace,
+    patches.map((patch) => patch.workspace),
+  );
+  const changes = await Promise.all(patches.map(({ base, end }) => entriesBetween(workspace, base, end)));
+  const touched = [...new Set(changes.flat().map(({ path }) => path))];
+  return { workspace, snapshot, touched, tree: await readAgain(workspace, snapshot, touched) };
+}
+
+/** `tree`, with these paths as they are on disk. */
+export async function readAgain(workspace: Workspace, tree: TreeId, paths: RawPath[]): Promise<TreeId> {
+  const stamps = await stampFiles(workspace.root, paths);
+  const gone = paths.filter((path) => stamps.get(path) === ABSENT);
+  const there = paths.filter((path) => stamps.get(path) !== ABSENT);
+  return withTree(workspace, tree, async (options) => {
+    const update = async (flags: string[], some: RawPath[]): Promise<unknown> =>
+      some.length > 0 && git(["update-index", ...flags, "-z", "--stdin"], { ...options, input: joinFields(some) });
+    await update(["--force-remove"], gone);
+    await update(["--add", "--replace"], there);
+    return writeTree(options);
+  });
+}
+
+/** Whether the source differs from the files that the patch was made, and so verified, on. */
+export async function hasMoved(site: Site, patch: Patch): Promise<boolean> {
+  const { only_paths: shown } = await readRecord(patch.workspace, "settings");
+  const isShown = shown ? pathMatcher(shown) : (): boolean => true;
+  return (await entriesBetween(site.workspace, patch.base, site.tree)).some(({ path }) => isShown(toText(path)));
+}
+
+/** `onto` with the patch merged in. Throws a `Conflict` where it does not merge. */
+export async function mergePatch({ workspace }: Site, onto: TreeId, { base, end }: Patch): Promise<TreeId> {
+  if (onto === base || onto === end) return end;
+  // The work tree gives git the project's merge attributes.
+  const options = inSnapshots(workspace, { workTree: workspace.root });
+  const commit = async (tree: TreeId, ...parent: string[]): Promise<string> => {
+    const env = { ...options.env, ...SCRATCH_IDENTITY };
+    return (await git(["commit-tree", "-m", "merge", ...parent, tree], { ...options, env })).toString().trim();
+  };
+  const root = await commit(base);
+  const sides = await Promise.all([commit(onto, "-p", root), commit(end, "-p", root)]);
+  const merge = ["-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "-z", "--name-only"];
+  const { code, stdout, stderr } = await tryGit([...merge, "--no-messages", ...sides], options);
+  const [tree, ...conflicted] = splitFields(stdout);
+  if (!tree || (code !== 0 && code !== 1)) throw new Error(`git merge-tree failed: ${stderr.trim()}`);
+  // Where a file meets a folder, git names the file after its side.
+  const unsuffixed = (path: RawPath): RawPath => sides.reduce((name, side) => name.replace(`~${side}`, ""), path);
+  if (code === 1) throw new Conflict("merge", conflicted.map(unsuffixed));
+  stopAt("merge", await addedByBoth(workspace, onto, base, end));
+  return TreeId.parse(tree);
+}
+
+/** Git would merge two new files of one name where one is empty, or by a merge attribute. */
+async function addedByBoth(workspace: Workspace, onto: TreeId, base: TreeId, end: TreeId): Promise<RawPath[]> {
+  const addedIn = async (tree: TreeId): Promise<RawPath[]> =>
+    (await entriesBetween(workspace, tree, base)).filter(({ mode }) => mode === NO_FILE_MODE).map(({ path }) => path);
+  const [ours, theirs] = await Promise.all([addedIn(onto), addedIn(end)]);
+  const isOurs = new Set(ours);
+  const both = new Set(theirs.filter((path) => isOurs.has(path)));
+  if (both.size === 0) return [];
+  return (await entriesBetween(workspace, onto, end)).map(({ path }) => path).filter((path) => both.has(path));
+}

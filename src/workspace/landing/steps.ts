@@ -1,0 +1,62 @@
+import { createHash } from "node:crypto";
+import { closeSync, openSync, readlinkSync, readSync } from "node:fs";
+import * as z from "zod/mini";
+import { statOf } from "../disk.ts";
+import { ancestorsOf, onDisk, type RawPath } from "../raw-path.ts";
+
+/** What one path holds on disk; null is nothing. A file's bytes are kept elsewhere, under their hash. */
+export const State = z.nullable(
+  z.discriminatedUnion("kind", [
+    z.object({ kind: z.literal("file"), mode: z.number(), hash: z.string() }),
+    z.object({ kind: z.literal("link"), target: z.string() }),
+    z.object({ kind: z.literal("folder"), mode: z.number() }),
+    /** A socket, a FIFO or a device: never replaced. */
+    z.object({ kind: z.literal("other") }),
+  ]),
+);
+export type State = z.infer<typeof State>;
+
+/** What a landing does to one path of the source. */
+export const Step = z.object({ path: z.string(), before: State, after: State });
+export type Step = z.infer<typeof Step>;
+
+export const PERMISSION_BITS = 0o7777;
+const CHUNK_BYTES = 1 << 16;
+
+export function reversed(steps: Step[]): Step[] {
+  return steps.map(({ path, before, after }) => ({ path, before: after, after: before }));
+}
+
+/** Whether only real folders lead to a path. */
+export function isReachable(root: string, path: RawPath): boolean {
+  return ancestorsOf(path).every((folder) => statOf(root, folder)?.isDirectory());
+}
+
+/** Follows no symlink: behind one there is nothing. */
+export function stateOf(root: string, path: RawPath): State {
+  const stat = isReachable(root, path) ? statOf(root, path) : undefined;
+  if (!stat) return null;
+  const mode = stat.mode & PERMISSION_BITS;
+  if (stat.isDirectory()) return { kind: "folder", mode };
+  if (stat.isSymbolicLink()) return { kind: "link", target: readlinkSync(onDisk(root, path), "latin1") };
+  return stat.isFile() ? { kind: "file", mode, hash: hashOf(onDisk(root, path)) } : { kind: "other" };
+}
+
+/** A folder's mode is restored with it, but is no reason to call it changed. */
+export function isSame(a: State, b: State): boolean {
+  if (a?.kind === "file" && b?.kind === "file") return a.hash === b.hash && a.mode === b.mode;
+  if (a?.kind === "link" && b?.kind === "link") return a.target === b.target;
+  return a?.kind === b?.kind;
+}
+
+export function hashOf(file: string | Buffer): string {
+  const hash = createHash("sha256");
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  const fd = openSync(file, "r");
+  try {
+    for (let size = readSync(fd, chunk); size > 0; size = readSync(fd, chunk)) hash.update(chunk.subarray(0, size));
+  } finally {
+    closeSync(fd);
+  }
+  return hash.digest("hex");
+}
