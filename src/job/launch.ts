@@ -19,11 +19,12 @@ const TITLE_LENGTH = 80;
 const WATCHDOG = 'read -r _; [ -p "$1" ] || exit 0; shift; exec "$@" </dev/null';
 
 export function firstRecord(id: string, { request, carried }: Draft): JobRecord {
+  const needsSlot = request.max_parallel !== null && !carried.composite;
   return {
     format: FORMAT,
     job_id: id,
-    state: "running",
-    phase: "preparing",
+    state: needsSlot ? "queued" : "running",
+    phase: needsSlot ? "waiting" : "preparing",
     created_at: new Date().toISOString(),
     started_at: null,
     finished_at: null,
@@ -95,10 +96,15 @@ export async function handOver(lock: JobLock, secrets: Secrets, record: (pid: nu
   }
 }
 
+/** Carried by a job that is left for somebody else to start: the daemon, or the job of which it is a part. */
+export const UNCLAIMED = { state: "queued", phase: "unclaimed" } as const;
+
 export async function launchJob(store: string, draft: Draft, secrets: Secrets): Promise<JobDir> {
   const { dir, lock } = createJobDir(store, { held: true });
   try {
-    await handOver(lock, secrets, (pid) => lock.publish(draft.request, { ...firstRecord(dir.id, draft), pid }));
+    const record = firstRecord(dir.id, draft);
+    if (record.phase === "unclaimed") lock.publish(draft.request, record);
+    else await handOver(lock, secrets, (pid) => lock.publish(draft.request, { ...record, pid }));
     return dir;
   } catch (cause) {
     discardJobDir(dir);

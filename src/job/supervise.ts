@@ -31,9 +31,17 @@ interface Job {
   evidence: Evidence;
 }
 
+/** A job that was started with a slot in hand is `preparing` already. */
+async function waitForSlot(lock: JobLock, limit: number | null, signal: AbortSignal): Promise<void> {
+  if (limit === null || lock.record().phase === "preparing") return;
+  lock.update({ phase: "waiting", pid: process.pid });
+  await (await import("./queue/slots.ts")).withFreeSlot(lock.dir, limit, signal, (claim) => claim());
+}
+
 async function prepareAndWork({ lock, request, signal, progress, evidence }: Job, handed: Secrets): Promise<Place> {
   const { dir } = lock;
   const files = workFiles(dir);
+  await waitForSlot(lock, request.max_parallel, signal);
   reserveRoom(lock);
   const providerEnv = await providerEnvOf(request.route, process.env);
   const settingsEnv = await recoverSecrets(request.asked.settings, handed, process.env);

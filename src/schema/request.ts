@@ -159,6 +159,8 @@ export const Request = z.object({
   verification_contract: VerificationContract,
   /** False: one repository's checks run one at a time, as they may share a port or a database. */
   verify_parallel: z.boolean(),
+  /** How many jobs of the store may run at once; null for no limit. */
+  max_parallel: z._default(count, null),
   /** How many rounds of `--feedback` the thread may have. */
   max_iterations: z._default(z.number(), 3),
   warnings: texts,

@@ -6,6 +6,7 @@ import { refuse } from "../../schema/errors.ts";
 import { FORMAT } from "../../schema/job.ts";
 import type { Ask, Request } from "../../schema/request.ts";
 import { inspectSource } from "../../workspace/source.ts";
+import { maxParallel } from "../queue/limit.ts";
 import { resolvePolicy, resolveVerification } from "./policy.ts";
 import { chooseRole } from "./role.ts";
 
@@ -71,6 +72,7 @@ export async function resolveRequest(ask: Ask, env: NodeJS.ProcessEnv): Promise<
     stall_seconds: flags.stall_seconds ?? STALL_SECONDS,
     execution_policy: policy,
     verification_contract: resolveVerification(ask, source, chosen),
+    max_parallel: maxParallel(profiles, env),
     verify_parallel: false,
     max_iterations: 3,
     warnings,
