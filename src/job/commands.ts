@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { runShell, type ShellResult } from "../process/command.ts";
 import { NON_INTERACTIVE_ENV, withoutGitVariables } from "../process/quiet-env.ts";
@@ -6,7 +7,8 @@ import { omitVariables, withoutHostSession } from "../runtime/worker-env.ts";
 import type { Request } from "../schema/request.ts";
 import type { Workspace } from "../schema/workspace.ts";
 import type { JobDir } from "../store/paths.ts";
-import { mapEnv, mapText } from "../workspace/paths.ts";
+import { cargoTargetDir, mapEnv, mapText } from "../workspace/paths.ts";
+import { registrationsOf } from "../workspace/worktree.ts";
 
 /** Left by whatever ran the caller. Under NODE_TEST_CONTEXT, `node --test` runs nothing and exits 0. */
 const CALLERS_RUN = /^(NODE_TEST_CONTEXT|INIT_CWD|OLDPWD|npm_(package_\w+|lifecycle_\w+|config_local_prefix))$/;
@@ -32,6 +34,15 @@ export function workspaceEnv(workspace: Workspace): NodeJS.ProcessEnv {
   return { ...mapEnv(inherited, workspace), ...NON_INTERACTIVE_ENV, PWD: workspace.cwd };
 }
 
+/** The workspace, its build folder for cargo, and a worktree's own index, which `git restore` must write. */
+function ownFolders(workspace: Workspace): string[] {
+  const { mode, root, source } = workspace;
+  if (mode === "shared") return [];
+  mkdirSync(cargoTargetDir(workspace), { recursive: true });
+  const registered = mode === "worktree" && source.git_common_dir ? registrationsOf(source.git_common_dir, root) : [];
+  return [root, cargoTargetDir(workspace), ...registered];
+}
+
 export function sandboxOf({ dir, request, workspace }: Place, alsoWritable: string[] = []): Sandbox | null {
   if (!request.sandbox) return null;
   const { source } = workspace;
@@ -43,7 +54,7 @@ export function sandboxOf({ dir, request, workspace }: Place, alsoWritable: stri
       source.git_common_dir ?? source.root,
       ...request.execution_policy.observe_roots,
     ],
-    writable: workspace.mode === "shared" ? alsoWritable : [workspace.root, ...alsoWritable],
+    writable: [...ownFolders(workspace), ...alsoWritable],
   };
 }
 

@@ -1,14 +1,18 @@
+import { existsSync } from "node:fs";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
 import { readRecord } from "../store/files.ts";
 import { isHeld } from "../store/holder.ts";
 import type { JobDir } from "../store/paths.ts";
 import { mendLanding } from "./landing/unfinished.ts";
+import { workFiles } from "./work-files.ts";
 
 /** A job's true state: one whose supervisor is gone is settled first. Every call that looks at a job starts here. */
 export async function currentRecord(dir: JobDir): Promise<JobRecord> {
   const found = readRecord(dir);
   const record = (await mendLanding(dir.store, found.source.root)) ? readRecord(dir) : found;
-  if (hasEnded(record.state) || record.phase === "unclaimed" || isHeld(dir)) return record;
+  if (hasEnded(record.state) || record.phase === "unclaimed") return record;
+  // A job that another finder is ending is not running: `settle` waits for that one.
+  if (isHeld(dir) && !existsSync(workFiles(dir).settling)) return record;
   // It may just have ended, between the two looks.
   const again = readRecord(dir);
   if (hasEnded(again.state)) return again;

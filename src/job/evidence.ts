@@ -11,6 +11,8 @@ export interface Capture {
   changes: Change[];
   /** This job's own. */
   ownChanges: Change[];
+  /** Whether the patch holds work of an earlier job that was cut short, which this worker is the first to report. */
+  hasUnreportedWork: boolean;
   notInPatch: NotInPatch[];
   boundary: Boundary;
 }

@@ -1,7 +1,8 @@
 import { type Cleanup, NOTHING_STARTED } from "../schema/cleanup.ts";
+import { DelegateError } from "../schema/errors.ts";
 import { clip, someOf } from "../schema/text.ts";
 import type { VerificationContract } from "../schema/verification.ts";
-import type { Fault } from "../schema/worker-run.ts";
+import { type Fault, faultOf } from "../schema/worker-run.ts";
 import type { Evidence } from "./evidence.ts";
 
 export function overallCleanup(cleanups: Cleanup[]): Cleanup {
@@ -16,6 +17,12 @@ export function overallCleanup(cleanups: Cleanup[]): Cleanup {
   };
 }
 
+export function unconfirmed({ error }: Cleanup): DelegateError {
+  return new DelegateError("cleanup_unconfirmed", error ?? "A process may be left.", {
+    hint: "No patch was taken, and the workspace stays. End that process, then go on with --resume-job.",
+  });
+}
+
 function missing(step: string): Fault {
   return { type: "internal_error", message: `The job ended without ${step}.` };
 }
@@ -25,15 +32,9 @@ export function faultOfWork({ trouble, run, typed, cleanups, capture }: Evidence
   // The worker's fault came before any trouble with what it left.
   const first = run?.fault ?? trouble;
   if (first) return first;
-  if (!run || !typed) return missing("running its worker");
-
   const cleanup = overallCleanup(cleanups);
-  if (!cleanup.confirmed) {
-    return {
-      type: "cleanup_unconfirmed",
-      message: `${cleanup.error ?? "A process may be left."} No patch was taken, and the workspace stays.`,
-    };
-  }
+  if (!cleanup.confirmed) return faultOf(unconfirmed(cleanup));
+  if (!run || !typed) return missing("running its worker");
   if (!typed.valid) return { type: "protocol_error", message: typed.problem };
   const { completion } = typed;
   if (completion?.status === "blocked" || completion?.status === "failed") {
@@ -50,7 +51,7 @@ export function faultOfWork({ trouble, run, typed, cleanups, capture }: Evidence
     return { type: "boundary_violation", message: `The worker went outside its scope: ${someOf(named)}.` };
   }
   const claimed = completion?.changed_files ?? [];
-  if (claimed.length > 0 && capture.ownChanges.length === 0) {
+  if (claimed.length > 0 && capture.ownChanges.length === 0 && !capture.hasUnreportedWork) {
     return {
       type: "claim_mismatch",
       message: `The worker says that it changed ${someOf(claimed)}, and it left no patch.`,

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
+import { detachedEnv } from "../process/marker.ts";
 import { ownProgram } from "../process/self.ts";
 import { DelegateError, messageOf } from "../schema/errors.ts";
 import { FORMAT, type JobRecord } from "../schema/job.ts";
@@ -66,6 +67,7 @@ export async function handOver(lock: JobLock, secrets: Secrets, record: (pid: nu
   const detached = { detached: true, cwd: dir.store };
   const supervisor = spawn(program, [...args, dir.path], {
     ...detached,
+    env: detachedEnv(dir.id),
     stdio: ["pipe", "ignore", "ignore", ...lock.fds],
   });
   if (supervisor.pid === undefined) throw (await once(supervisor, "error"))[0];
@@ -85,7 +87,7 @@ export async function handOver(lock: JobLock, secrets: Secrets, record: (pid: nu
       "--settle",
     ];
     // Without its watchdog, a lost job is still found by the next call that looks at it.
-    spawn("/bin/sh", watchdogArgs, { ...detached, stdio: [reader, "ignore", "ignore"] })
+    spawn("/bin/sh", watchdogArgs, { ...detached, env: detachedEnv(), stdio: [reader, "ignore", "ignore"] })
       .on("error", () => {})
       .unref();
     closeSync(reader);

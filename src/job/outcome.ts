@@ -25,6 +25,14 @@ function terminationOf({ run, trouble }: Evidence): Outcome["termination_reason"
   return cause.type === "cancelled" || cause.type === "paused" ? "cancelled" : "error";
 }
 
+/** What went wrong after the first cause. It keeps its name, but must not promise a patch that is not there. */
+function laterTrouble(first: Fault, { trouble, cleanups, capture }: Evidence): string[] {
+  const cleanup = overallCleanup(cleanups);
+  if (first.type === "cleanup_unconfirmed") return [];
+  if (!cleanup.confirmed) return [`No patch was taken, and the workspace stays. ${cleanup.error}`];
+  return !capture && trouble && trouble !== first ? [`No patch was taken: ${trouble.message}`] : [];
+}
+
 /** A runtime may fall back to another model, and use a small one on the side: the one that wrote most did the work. */
 function mainModel(usage: Usage | undefined): string | undefined {
   return Object.entries(usage?.models ?? {}).sort(([, a], [, b]) => b.output_tokens - a.output_tokens)[0]?.[0];
@@ -56,7 +64,7 @@ export function outcomeOf(dir: JobDir, request: Request, record: JobRecord, evid
     job_id: dir.id,
     job_path: dir.path,
     error_type: fault?.type ?? null,
-    error_message: fault?.message ?? null,
+    error_message: fault && [fault.message, ...laterTrouble(fault, evidence)].join(" "),
     exit_code: run?.exit_code ?? null,
     timeout_kind: fault?.timeout_kind ?? null,
     termination_reason: terminationOf(evidence),

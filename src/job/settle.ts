@@ -1,19 +1,21 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { endMarked } from "../process/tree.ts";
 import { readTypedResult } from "../runtime/contract.ts";
 import { Request } from "../schema/request.ts";
 import { type Fault, faultOf, WorkerRun } from "../schema/worker-run.ts";
 import { discardJobDir } from "../store/create.ts";
-import { readJson, tryReadJson } from "../store/files.ts";
+import { ignoring, namesIn, readJson, removeFile, tryReadJson, tryReadOutcome } from "../store/files.ts";
 import type { ControlWord } from "../store/holder.ts";
 import type { JobLock } from "../store/job-lock.ts";
 import { type JobDir, threadDir } from "../store/paths.ts";
 import { takeOver } from "../store/take-over.ts";
-import { removeWorkspace } from "../workspace/drop.ts";
+import { removeWorkspace, reviveWorkspace } from "../workspace/drop.ts";
 import { isolatedRoot } from "./commands.ts";
 import { conclude } from "./conclude.ts";
 import { noEvidence } from "./evidence.ts";
 import { overallCleanup } from "./judge.ts";
+import { handoffOf } from "./outcome.ts";
 import { capture } from "./steps/capture.ts";
 import { stopError } from "./stop-error.ts";
 import { workFiles } from "./work-files.ts";
@@ -28,6 +30,12 @@ async function endAbandoned(lock: JobLock, trouble: Fault): Promise<void> {
   const { dir } = lock;
   const record = lock.record();
   const request = readJson(dir.request, Request);
+  // Drafts and pipes that their writer did not live to take away.
+  for (const name of namesIn(dir.path)) if (/\.(tmp|pipe)$/.test(name)) removeFile(join(dir.path, name));
+  // The outcome was decided and may have been read already: only job.json does not say so yet.
+  const decided = tryReadOutcome(dir);
+  if (decided) return lock.finish(decided, handoffOf(request, decided));
+
   const run = tryReadJson(workFiles(dir).workerRun, WorkerRun);
   const evidence = { ...noEvidence(), trouble, run, typed: run && (await readTypedResult(request, run.structured)) };
   if (record.phase !== "unclaimed") {
@@ -41,6 +49,10 @@ async function endAbandoned(lock: JobLock, trouble: Fault): Promise<void> {
   } catch (error) {
     evidence.trouble = { ...trouble, message: `${trouble.message} No patch could be taken: ${faultOf(error).message}` };
   }
+  if (evidence.capture && record.phase === "verifying" && record.workspace && record.trees?.end) {
+    // The checks may have put the base in place of the work. A resume tries this again, and says why it fails.
+    await reviveWorkspace(record.workspace, record.trees.end).catch(() => {});
+  }
   conclude(lock, request, evidence);
 }
 
@@ -51,12 +63,15 @@ async function endAbandoned(lock: JobLock, trouble: Fault): Promise<void> {
 export async function settle(dir: JobDir, word?: ControlWord): Promise<void> {
   const taken = await takeOver(dir);
   if (!taken) return;
+  const { settling } = workFiles(dir);
   try {
+    ignoring(["ENOSPC", "EDQUOT"], () => writeFileSync(settling, "", { mode: 0o600 }));
     // Its submitter died before the job existed for anybody else.
     if (!existsSync(dir.record)) discardJobDir(dir);
     else if (taken.lock.record().phase !== "unclaimed") await endAbandoned(taken.lock, LOST);
     else if (word) await endAbandoned(taken.lock, faultOf(stopError(word)));
   } finally {
+    removeFile(settling);
     taken.done();
   }
 }

@@ -2,12 +2,15 @@
 //   prepare -> set up -> work -> end every process -> capture -> check -> conclude.
 // Each step adds evidence. However they end, the work so far is captured and the job is concluded.
 import { secretsIn } from "../process/redact.ts";
+import { endMarked } from "../process/tree.ts";
 import { readTypedResult } from "../runtime/contract.ts";
 import { providerEnvOf } from "../runtime/profiles.ts";
 import { Request, type Secrets } from "../schema/request.ts";
 import { faultOf } from "../schema/worker-run.ts";
 import { readJson, writeJson } from "../store/files.ts";
 import type { JobLock } from "../store/job-lock.ts";
+import { threadDir } from "../store/paths.ts";
+import { removeWorkspace } from "../workspace/drop.ts";
 import { markStart } from "../workspace/snapshot.ts";
 import { watchOutside } from "../workspace/watch.ts";
 import type { Place } from "./commands.ts";
@@ -38,6 +41,21 @@ async function waitForSlot(lock: JobLock, limit: number | null, signal: AbortSig
   await (await import("./queue/slots.ts")).withFreeSlot(lock.dir, limit, signal, (claim) => claim());
 }
 
+/** A stop ends git, but git waits for a content filter that it started, such as a download by LFS. */
+async function endingGitOnStop<T>({ lock, signal }: Pick<Job, "lock" | "signal">, step: () => Promise<T>): Promise<T> {
+  let ending: Promise<unknown> | undefined;
+  const end = (): void => {
+    ending = endMarked(lock.dir.id, { since: new Date() });
+  };
+  signal.addEventListener("abort", end);
+  try {
+    return await step();
+  } finally {
+    signal.removeEventListener("abort", end);
+    await ending;
+  }
+}
+
 async function prepareAndWork({ lock, request, signal, progress, evidence }: Job, handed: Secrets): Promise<Place> {
   const { dir } = lock;
   const files = workFiles(dir);
@@ -48,7 +66,9 @@ async function prepareAndWork({ lock, request, signal, progress, evidence }: Job
   const secrets = [process.env, providerEnv, settingsEnv].flatMap((env) => secretsIn(env));
 
   progress.phase("preparing", { state: "running", started_at: new Date().toISOString() });
-  const { workspace, trees, isFresh } = await prepare(lock, request, signal);
+  const { workspace, trees, isFresh } = await endingGitOnStop({ lock, signal }, () =>
+    prepare(lock, request, signal, evidence.cleanups),
+  );
   const place = { dir, request, workspace, secrets, signal };
   const { mode, root, source, source_was_dirty: wasDirty } = workspace;
   const made = {
@@ -80,6 +100,8 @@ async function prepareAndWork({ lock, request, signal, progress, evidence }: Job
 async function captureAndCheck({ lock, request, signal, progress, evidence }: Job, place: Place | null): Promise<void> {
   if (!overallCleanup(evidence.cleanups).confirmed) return;
   progress.phase("capturing");
+  // A workspace that the record does not name could never be resumed or dropped.
+  if (!lock.record().workspace) await removeWorkspace(threadDir(lock.dir.store, lock.record().thread_id));
   const captured = await capture(lock, request, evidence.run);
   evidence.capture = captured.capture;
   const { trees } = lock.record();
@@ -113,10 +135,9 @@ export async function supervise(lock: JobLock, handed: Secrets): Promise<void> {
   const noteTrouble = (error: unknown): null => {
     // A failure of the disk or of git is the workspace's; only a fault in the code is ours.
     const isBug = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError;
-    job.evidence.trouble ??= faultOf(
-      signal.aborted ? signal.reason : error,
-      isBug ? "internal_error" : "workspace_error",
-    );
+    // Whatever a stopped step throws comes of the stop. Only the capture is never stopped.
+    const isStop = signal.aborted && lock.record().phase !== "capturing";
+    job.evidence.trouble ??= faultOf(isStop ? signal.reason : error, isBug ? "internal_error" : "workspace_error");
     return null;
   };
   const place = await prepareAndWork(job, handed).catch(noteTrouble);

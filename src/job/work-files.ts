@@ -7,7 +7,10 @@ export interface WorkFiles {
   /** The state of the source and the observed roots before the worker began. */
   baseline: string;
   workerRun: string;
+  notInPatch: string;
   reserve: string;
+  /** There while whoever holds the job is only ending it, having found it lost. */
+  settling: string;
   logOf(name: string): string;
 }
 
@@ -17,7 +20,9 @@ export function workFiles({ path }: JobDir): WorkFiles {
     guardLog: `${path}/guard.jsonl`,
     baseline: `${path}/baseline`,
     workerRun: `${path}/worker.json`,
+    notInPatch: `${path}/not-in-patch.json`,
     reserve: `${path}/reserve`,
+    settling: `${path}/settling`,
     logOf: (name) => `${path}/${name.replace(/\.log$/, "")}.log`,
   };
 }

@@ -16,6 +16,18 @@ export function tagsIn(value: string | undefined): string[] {
   return value ? value.split(",") : [];
 }
 
+const SUPERVISOR = "/supervisor";
+
+/**
+ * The environment of a process that outlives this one. With `marker` it is that job's supervisor, so that the git
+ * commands which it leaves when killed are found too. Another supervisor's tag is not passed on: this is not its own.
+ */
+export function detachedEnv(marker?: string): NodeJS.ProcessEnv {
+  const tags = tagsIn(process.env[MARKER_VARIABLE]).filter((tag) => !tag.endsWith(SUPERVISOR));
+  if (marker !== undefined) tags.push(encodeURIComponent(marker) + SUPERVISOR);
+  return { ...process.env, [MARKER_VARIABLE]: tags.join(",") || undefined };
+}
+
 /** Our own tags are passed on even where `env` was built from nothing. */
 export function withTag(env: NodeJS.ProcessEnv, tag: string): NodeJS.ProcessEnv {
   const tags = new Set([...tagsIn(process.env[MARKER_VARIABLE]), ...tagsIn(env[MARKER_VARIABLE]), tag]);

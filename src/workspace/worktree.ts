@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { entriesOf, removeTree } from "./disk.ts";
 import { git } from "./git.ts";
-import { onDisk } from "./raw-path.ts";
+import { onDisk, toText } from "./raw-path.ts";
 
 export function canRegister(commonDir: string): boolean {
   try {
@@ -26,8 +26,8 @@ export async function addWorktree(
   await git(["-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"], { cwd: root, signal });
 }
 
-/** Takes back the one registration. `git worktree prune` would take the user's stale ones too. */
-export async function unregisterWorktree(commonDir: string, root: string): Promise<void> {
+/** The folders in which git keeps the index and HEAD of the worktree at `root`, as the repository itself has it. */
+export function registrationsOf(commonDir: string, root: string): string[] {
   const registry = join(commonDir, "worktrees");
   const isOurs = (name: string): boolean => {
     try {
@@ -37,9 +37,14 @@ export async function unregisterWorktree(commonDir: string, root: string): Promi
       return false;
     }
   };
-  if (!existsSync(registry)) return;
+  return entriesOf(registry, "").flatMap(({ name }) => (isOurs(name) ? [join(registry, toText(name))] : []));
+}
+
+/** Takes back the one registration. `git worktree prune` would take the user's stale ones too. */
+export async function unregisterWorktree(commonDir: string, root: string): Promise<void> {
+  if (!existsSync(join(commonDir, "worktrees"))) return;
   await whileRegistering(commonDir, async () => {
-    for (const { name } of entriesOf(registry, "")) if (isOurs(name)) await removeTree(registry, name);
+    for (const folder of registrationsOf(commonDir, root)) await removeTree(folder);
   });
 }
 

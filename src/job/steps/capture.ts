@@ -1,32 +1,49 @@
 import { existsSync, writeFileSync } from "node:fs";
+import * as z from "zod/mini";
 import { readGuardRecords } from "../../runtime/guard/records.ts";
-import type { Trees } from "../../schema/job.ts";
+import { FORMAT, type Trees } from "../../schema/job.ts";
 import type { Request } from "../../schema/request.ts";
 import type { WorkerRun } from "../../schema/worker-run.ts";
-import type { NotInPatch, TreeId, Workspace } from "../../schema/workspace.ts";
+import { type Change, NotInPatch, type TreeId, type Workspace } from "../../schema/workspace.ts";
+import { tryReadJson, writeJson } from "../../store/files.ts";
 import type { JobLock } from "../../store/job-lock.ts";
 import { listChanges, writePatch } from "../../workspace/patch.ts";
 import { judgeScope } from "../../workspace/scope.ts";
 import { carryOver, takeSnapshot } from "../../workspace/snapshot.ts";
 import { outsideChanges } from "../../workspace/watch.ts";
+import { earlierJobs, unclearedPaths } from "../earlier.ts";
 import { type Capture, uncheckedBoundary } from "../evidence.ts";
 import { workFiles } from "../work-files.ts";
 
 const NOTHING_OUTSIDE = { source: [], observed: [], gitState: [] };
+const LeftOut = z.object({ entries: z.array(NotInPatch) });
 
 /** The files as the worker left them, and the same without what `--setup` made. */
 async function ending(
   workspace: Workspace,
   { origin, start, end }: Trees,
+  leftOutFile: string,
 ): Promise<{ left: TreeId; end: TreeId; notInPatch: NotInPatch[] }> {
   // A lost job may have been verifying, so that its files are not the worker's any more; or its worker never began.
-  if (end !== null || start === null) return { left: end ?? origin, end: end ?? origin, notInPatch: [] };
+  if (end !== null || start === null) {
+    return { left: end ?? origin, end: end ?? origin, notInPatch: tryReadJson(leftOutFile, LeftOut)?.entries ?? [] };
+  }
   const { tree: left, notInPatch } = await takeSnapshot(workspace);
+  if (notInPatch.length > 0) writeJson(leftOutFile, { format: FORMAT, entries: notInPatch }, { durable: false });
   return {
     left,
     notInPatch,
     end: start === origin ? left : await carryOver(workspace, { from: start, to: left, onto: origin }),
   };
+}
+
+/**
+ * The changes that this job answers for: its own, and those of `uncleared` that are still in the thread's patch.
+ * To take one of those back is not a change out of scope.
+ */
+function answerable(own: Change[], whole: Change[], uncleared: Set<string>): Change[] {
+  const isUncleared = ({ path, from }: Change): boolean => uncleared.has(path) || uncleared.has(from ?? path);
+  return [...own.filter((change) => !isUncleared(change)), ...whole.filter(isUncleared)];
 }
 
 /** Measures what the worker did, and writes the patch. Call it only when no process of the job is left. */
@@ -36,15 +53,17 @@ export async function capture(
   run: WorkerRun | null,
 ): Promise<{ capture: Capture; left: TreeId | null }> {
   const { dir } = lock;
-  const { workspace, trees } = lock.record();
+  const record = lock.record();
+  const { workspace, trees } = record;
   if (!workspace || !trees) {
     writeFileSync(dir.patch, "", { mode: 0o600 });
-    return { capture: { changes: [], ownChanges: [], notInPatch: [], boundary: uncheckedBoundary([]) }, left: null };
+    const nothing = { changes: [], ownChanges: [], hasUnreportedWork: false, notInPatch: [] };
+    return { capture: { ...nothing, boundary: uncheckedBoundary([]) }, left: null };
   }
   const files = workFiles(dir);
   const policy = request.execution_policy;
   const [found, outside] = await Promise.all([
-    ending(workspace, trees),
+    ending(workspace, trees, files.notInPatch),
     existsSync(files.baseline) ? outsideChanges(files.baseline) : NOTHING_OUTSIDE,
   ]);
   const isReader = workspace.mode === "shared" && !policy.allow_edits;
@@ -59,9 +78,13 @@ export async function capture(
     writePatch(workspace, trees.base, end, dir.patch),
   ]);
   const guard = readGuardRecords(files.guardLog);
+  const earlier = earlierJobs(record);
+  // A reader answers for nobody's patch, and in the user's own folder nothing is known to be a worker's.
+  const inherits = policy.allow_edits && workspace.mode !== "shared";
+  const uncleared = await unclearedPaths(record, inherits ? earlier : [], workspace);
   const { changesOfWorker, boundary } = judgeScope({
     workspace,
-    changes: ownChanges,
+    changes: answerable(ownChanges, changes, uncleared),
     outside,
     named: [...guard.named, ...(run?.written ?? [])],
     commands: (run?.commands ?? []).filter(
@@ -74,7 +97,8 @@ export async function capture(
   return {
     capture: {
       changes,
-      ownChanges: changesOfWorker,
+      ownChanges: inherits ? ownChanges : changesOfWorker,
+      hasUnreportedWork: changes.length > 0 && (earlier[0]?.outcome.termination_reason ?? "normal") !== "normal",
       notInPatch: isReader ? [] : found.notInPatch,
       boundary: { ...boundary, denied_commands: [...new Set([...guard.denied, ...(run?.denied ?? [])])] },
     },

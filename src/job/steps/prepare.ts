@@ -1,3 +1,4 @@
+import { endMarked } from "../../process/tree.ts";
 import type { Cleanup } from "../../schema/cleanup.ts";
 import { DelegateError } from "../../schema/errors.ts";
 import type { Trees } from "../../schema/job.ts";
@@ -9,12 +10,19 @@ import type { JobLock } from "../../store/job-lock.ts";
 import { jobDirAt, threadDir } from "../../store/paths.ts";
 import { reviveWorkspace } from "../../workspace/drop.ts";
 import { prepareWorkspace } from "../../workspace/prepare.ts";
-import { peekSnapshot } from "../../workspace/snapshot.ts";
-import { type Place, runInWorkspace } from "../commands.ts";
+import { carryOver, peekSnapshot } from "../../workspace/snapshot.ts";
+import { isolatedRoot, type Place, runInWorkspace } from "../commands.ts";
+import { type Earlier, earlierJobs } from "../earlier.ts";
+import { unconfirmed } from "../judge.ts";
 import { threadBase } from "../thread.ts";
 import { workFiles } from "../work-files.ts";
 
 const SETUP_TIMEOUT_SECONDS = 3600;
+
+interface Run {
+  signal: AbortSignal;
+  cleanups: Cleanup[];
+}
 
 /** The files that a fork starts on, and the base that its patch keeps. */
 function forkPoint({ lineage }: Request): { workspace: Workspace; tree: TreeId; base: TreeId } | undefined {
@@ -25,13 +33,35 @@ function forkPoint({ lineage }: Request): { workspace: Workspace; tree: TreeId; 
   return { workspace, tree: trees.end, base: threadBase(parent.store, threadId, trees) };
 }
 
-async function revive(request: Request, workspace: Workspace, trees: Trees, signal: AbortSignal): Promise<Trees> {
-  const parent = request.lineage && readRecord(jobDirAt(request.lineage.parent_job_path));
-  // No patch could be taken of the parent's work, so it is only in the files: they must not be put back.
-  const isUncaptured = parent?.trees?.start && !parent.trees.end;
-  const origin = isUncaptured ? await peekSnapshot(workspace) : trees.origin;
-  await reviveWorkspace(workspace, origin, signal);
-  return { ...trees, origin };
+/** Where no patch could be taken of the last worker's work, it is only in the files, which must not be put back. */
+async function originOf(workspace: Workspace, { origin }: Trees, earlier: Earlier[]): Promise<TreeId> {
+  const last = earlier.find(({ record }) => record.trees?.start)?.record.trees;
+  if (!last?.start || last.end || last.origin !== origin) return origin;
+  return carryOver(workspace, { from: last.start, to: await peekSnapshot(workspace), onto: origin });
+}
+
+/** A process that an earlier job left may still be writing here, and is too old for this job's own scans to see. */
+async function requireQuiet(workspace: Workspace, earlier: Earlier[], cleanups: Cleanup[]): Promise<void> {
+  for (const { record, outcome } of earlier) {
+    if (outcome.cleanup.confirmed) {
+      if (record.trees?.start) return;
+      continue;
+    }
+    const since = new Date(record.created_at);
+    const cleanup = await endMarked(record.job_id, { workspaceRoot: isolatedRoot(workspace), since });
+    if (cleanup.confirmed) continue;
+    cleanups.push(cleanup);
+    throw unconfirmed(cleanup);
+  }
+}
+
+async function revive(lock: JobLock, workspace: Workspace, carried: Trees, { signal, cleanups }: Run): Promise<Trees> {
+  const earlier = earlierJobs(lock.record()).filter(({ record }) => record.workspace?.root === workspace.root);
+  await requireQuiet(workspace, earlier, cleanups);
+  const trees = { ...carried, origin: await originOf(workspace, carried, earlier) };
+  if (trees.origin !== carried.origin) lock.update({ trees });
+  await reviveWorkspace(workspace, trees.origin, signal);
+  return trees;
 }
 
 /** Makes the job's workspace, or brings back its thread's. `isFresh` says that the files are exactly `origin`. */
@@ -39,12 +69,13 @@ export async function prepare(
   lock: JobLock,
   request: Request,
   signal: AbortSignal,
+  cleanups: Cleanup[] = [],
 ): Promise<{ workspace: Workspace; trees: Trees; isFresh: boolean }> {
   const record = lock.record();
   if (record.workspace && record.trees) {
     return {
       workspace: record.workspace,
-      trees: await revive(request, record.workspace, record.trees, signal),
+      trees: await revive(lock, record.workspace, record.trees, { signal, cleanups }),
       isFresh: false,
     };
   }
@@ -68,6 +99,7 @@ export async function setUp(place: Place, command: string, cleanups: Cleanup[], 
   const ran = await runInWorkspace(place, command, logPath, { timeoutSeconds: SETUP_TIMEOUT_SECONDS });
   cleanups.push(ran.cleanup);
   place.signal.throwIfAborted();
+  if (ran.exitCode === 0 && !ran.cleanup.confirmed) throw unconfirmed(ran.cleanup);
   if (ran.exitCode === 0) return;
   const how = ran.timedOut ? `ran for over ${SETUP_TIMEOUT_SECONDS} seconds` : `failed with exit code ${ran.exitCode}`;
   throw new DelegateError(
