@@ -1,0 +1,68 @@
+import { createHash } from "node:crypto";
+
+const BLOWS = [
+  "none",
+  "kill_worker",
+  "kill_supervisor",
+  "kill_supervisor",
+  "kill_supervisor_and_watchdog",
+  "kill_supervisor_then_watchdog",
+  "kill_waiter",
+  "cancel",
+  "pause",
+];
+
+/** What job `n` does and what is done to it. `expected` is its outcome if nothing disturbs it. */
+export function planOf(seed, n) {
+  let draws = 0;
+  const random = () => createHash("sha256").update(`${seed}/${n}/${draws++}`).digest().readUInt32BE() / 2 ** 32;
+  const pick = (list) => list[Math.floor(random() * list.length)];
+
+  const token = `job-${n}-${Math.floor(random() * 1e9)}`;
+  const files = ["README.md", "src/new.txt", "notes.txt"].slice(0, pick([1, 2, 3]));
+  const result = { status: "completed", summary: token, changed_files: files };
+  const [expected, last] =
+    random() < 0.75
+      ? ["ok", { result }]
+      : pick([
+          ["runtime_error", { exit: 0 }],
+          ["rate_limited", { http: 429 }],
+          ["protocol_error", { say: JSON.stringify(result) }],
+          ["worker_reported", { result: { ...result, status: "failed" } }],
+          ["verification_failed", { result }],
+        ]);
+  // The check leaves a file behind, which must reach no patch.
+  const check = `touch built.txt; ${expected === "verification_failed" ? "! " : ""}grep -q ${token} README.md`;
+  const verify = expected === "verification_failed" || random() < 0.3 ? check : null;
+  const writes = files.map((path) => ({
+    bash: `echo ${token} ${path} > ${path}`,
+    delay_ms: Math.floor(random() * 150),
+  }));
+  const leftover = random() < 0.2 ? [{ bash: `${pick(["", "", "trap '' TERM; "])}sleep 900 &` }] : [];
+  return {
+    n,
+    token,
+    files,
+    result,
+    expected,
+    verify,
+    writes,
+    steps: [...writes, ...leftover, last],
+    source: pick(["clean", "clean", "dirty", "plain"]),
+    submits: random() < 0.5,
+    wait: pick(["fifo", "watch"]),
+    blow: pick(BLOWS),
+    moment: pick([
+      "preparing",
+      "working",
+      "working",
+      "writing",
+      "writing",
+      "capturing",
+      verify ? "verifying" : "capturing",
+    ]),
+    delayMs: random() ** 2 * 400,
+    secondDelayMs: random() * 1500,
+    resumes: random() < 0.25,
+  };
+}

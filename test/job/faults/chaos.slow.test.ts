@@ -1,0 +1,13 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { root } from "../../../scripts/setup.mjs";
+import { newBox } from "../../support/box.ts";
+
+test("under random kills and stops, no job is falsely ok, lost or stuck", { timeout: 600_000 }, async () => {
+  const box = await newBox();
+  const flags = ["--jobs", "24", "--parallel", "6", "--seed", "1"];
+  const { code, json, stderr } = await box.exec([process.execPath, join(root, "scripts/chaos.mjs"), ...flags]);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  expect(json.outcomes.ok).toBeGreaterThan(0);
+  expect(json.outcomes.supervisor_lost).toBeGreaterThan(0);
+});
