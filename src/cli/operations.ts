@@ -33,6 +33,7 @@ const OPERATIONS = new Map<Key, Operation>([
   ["accept", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("accept", o, c) }],
   ["reject", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("reject", o, c) }],
   ["undo", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("undo", o, c) }],
+  ["config", { takes: "nothing", call: async (o) => (await import("../job/calls/config.ts")).config(o) }],
 ]);
 
 /** Given to an operation that starts no job, one of these would be lost without a word. */

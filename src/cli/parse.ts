@@ -22,10 +22,12 @@ Exit codes:
 
 function toOption(key: string, { kind, value, help, alias }: FlagHelp): Option {
   const names = alias ? `${alias}, ${flagName(key)}` : flagName(key);
-  const option = new Option(kind === "switch" ? names : `${names} <${value}>`, help);
+  const takes = kind === "words" ? `[${value}...]` : `<${value}>`;
+  const option = new Option(kind === "switch" ? names : `${names} ${takes}`, help);
   // --no-verify is a flag of its own, not the opposite of --verify.
   option.negate = false;
   if (kind === "number") option.argParser((text) => (text.trim() ? Number(text) : Number.NaN));
+  if (kind === "words") option.preset([]).argParser((text, earlier: string[] = []) => earlier.concat(text));
   if (kind === "list") option.argParser((text, earlier: string[] = []) => [...earlier, text]);
   return option;
 }

@@ -1,5 +1,5 @@
 import type * as z from "zod/mini";
-import { ANSWER_FLAGS, REVIEW_FLAGS, RUN_OPERATIONS } from "../schema/call-options.ts";
+import { ANSWER_FLAGS, REVIEW_FLAGS, RUN_OPERATIONS, SETTINGS_OPERATIONS } from "../schema/call-options.ts";
 import {
   BOUND_FLAGS,
   GOAL_FLAGS,
@@ -20,4 +20,5 @@ export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {
   "Runtime and model": ROUTE_FLAGS,
   "Sessions and lineage": SESSION_FLAGS,
   "Bounds and checks": BOUND_FLAGS,
+  "Project settings": SETTINGS_OPERATIONS,
 };

@@ -54,7 +54,7 @@ export function sandboxOf({ dir, request, workspace }: Place, alsoWritable: stri
       source.git_common_dir ?? source.root,
       ...request.execution_policy.observe_roots,
     ],
-    writable: [...ownFolders(workspace), ...alsoWritable],
+    writable: [...ownFolders(workspace), ...request.execution_policy.extra_write_roots, ...alsoWritable],
   };
 }
 

@@ -6,6 +6,7 @@ import type { JobDir } from "../store/paths.ts";
 import { currentRecord } from "./current.ts";
 import { inheritAsk, withVariables } from "./request/inherit.ts";
 import { resolveRequest } from "./request/resolve.ts";
+import { mayHearOf } from "./settings/privacy.ts";
 import { threadBase } from "./thread.ts";
 
 /** A request, and what its job takes over from its parent. */
@@ -94,7 +95,8 @@ export async function draftFromParent(
       `Wait for it with --wait --job ${dir.id}, or --pause it.`,
     );
   const parent = { dir, record, request: readJson(dir.request, Request) };
-  const resolved = await resolveRequest(withVariables(inheritAsk(parent.request, own), env), env);
+  const descent = { action, parent: parent.request, own };
+  const resolved = await resolveRequest(withVariables(inheritAsk(descent), env), env, descent);
   if (action !== "retry" && resolved.source.cwd !== record.source.cwd) {
     refuse(
       `--${action}-job works on the files of ${record.source.cwd}, and --cwd names another folder.`,
@@ -105,7 +107,7 @@ export async function draftFromParent(
     ...resolved,
     // A resumed session hears only what is new, so a new goal is that too.
     delta_prompt: delta ?? (action === "resume" ? (own.packet.goal ?? null) : null),
-    handoffs: [readHandoff(dir)],
+    handoffs: mayHearOf(resolved, parent.request) ? [readHandoff(dir)] : [],
     lineage: { action, parent_job_path: dir.path },
   };
   if (action === "resume") return resume(parent, request, own);

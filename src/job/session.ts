@@ -1,12 +1,13 @@
 import { refuse } from "../schema/errors.ts";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
 import type { JobOptions } from "../schema/job-options.ts";
-import type { Request } from "../schema/request.ts";
+import { Request } from "../schema/request.ts";
 import { digest } from "../store/builtins.ts";
-import { readOutcome } from "../store/files.ts";
+import { readJson, readOutcome } from "../store/files.ts";
 import type { JobDir } from "../store/paths.ts";
 import { latestJobOf, routingCandidates } from "../store/sessions.ts";
 import { currentRecord } from "./current.ts";
+import { checkSessionPrivacy } from "./settings/privacy.ts";
 
 type Session = Request["session"];
 
@@ -22,6 +23,7 @@ export function routingKey({ source, execution_policy: policy, route, role, task
       taskType,
       route.provider,
       route.model,
+      ...(policy.only_paths ?? []),
     ]),
   );
 }
@@ -30,7 +32,8 @@ function sessionOf(record: JobRecord): Session {
   return { name: record.session_name, resume_id: record.session_id, previous_cwd: record.workspace?.cwd ?? null };
 }
 
-async function continued(last: JobDir, { route }: Request, what: string): Promise<Session> {
+async function continued(last: JobDir, request: Request, what: string): Promise<Session> {
+  const { route } = request;
   const record = await currentRecord(last);
   if (!hasEnded(record.state))
     refuse(`${what} is in use by job ${last.id}.`, `Wait for it with --wait --job ${last.id}.`);
@@ -38,6 +41,7 @@ async function continued(last: JobDir, { route }: Request, what: string): Promis
     const where = record.provider ? `${record.runtime} with the provider "${record.provider}"` : record.runtime;
     refuse(`${what} belongs to ${where}.`, "Use that route, or another session.");
   }
+  checkSessionPrivacy(request, readJson(last.request, Request), what);
   return sessionOf(record);
 }
 
@@ -69,6 +73,7 @@ export async function chooseSession(store: string, options: JobOptions, request:
   const id = request.session.resume_id ?? options.resume_session_id;
   if (id === undefined) return latestFree(store, request);
   const last = latestJobOf(store, { sessionId: id }) ?? latestJobOf(store, { sessionName: id });
+  if (!last) checkSessionPrivacy(request, null, `The session ${id}`);
   // One that we do not know may be the user's own; the runtime says so if it is not.
   return last ? continued(last, request, `The session ${id}`) : { ...request.session, resume_id: id };
 }

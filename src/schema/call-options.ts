@@ -27,6 +27,15 @@ export const REVIEW_FLAGS = {
   undo: switchFlag("take a landing back"),
 };
 
+export const SETTINGS_OPERATIONS = {
+  config: flag(z.array(z.string()), {
+    kind: "words",
+    value: "key=value",
+    help: "show the project's settings, or set your own; an empty value unsets",
+    cliOnly: true,
+  }),
+};
+
 export const ANSWER_FLAGS = {
   job_path: listFlag("job", "a job: its directory, its id, or the start of its id; repeatable", { alias: "--job" }),
   wait_timeout_seconds: flag(z.number().check(z.minimum(0)), {
@@ -42,6 +51,7 @@ export const ANSWER_FLAGS = {
 export const CallOptions = z.extend(JobOptions, {
   ...RUN_OPERATIONS,
   ...REVIEW_FLAGS,
+  ...SETTINGS_OPERATIONS,
   ...ANSWER_FLAGS,
 });
 export type CallOptions = z.infer<typeof CallOptions>;

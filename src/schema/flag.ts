@@ -2,7 +2,8 @@ import * as z from "zod/mini";
 
 /** How an option is typed on a command line, and what it means. */
 export interface FlagHelp {
-  kind: "switch" | "text" | "number" | "list";
+  /** A `list` is repeated for each value; `words` takes any number of them at once, or none. */
+  kind: "switch" | "text" | "number" | "list" | "words";
   /** The value's name in `--help`. */
   value?: string;
   help: string;

@@ -41,7 +41,11 @@ export const ROUTE_FLAGS = {
   runtime_bin: textFlag("path", "the runtime's program", { alias: "--ccc-bin", cliOnly: true }),
   runtime_config: textFlag("file", "your runtime and provider profiles", { cliOnly: true }),
   provider: textFlag("name", "a provider profile, or a provider that the runtime knows"),
-  model: textFlag("id", "the model (default: the runtime's own)"),
+  model: textFlag("id", "the model (default: the level's, else the runtime's own)"),
+  worker: textFlag("name", "a worker of the project's settings, or claude, codex, gemini or opencode"),
+  level: textFlag("name", "light, standard or frontier: the worker says which model and effort that is"),
+  tier: textFlag("name", "grunt, implement, verify or one of the project's: a role with a level"),
+  fallback: switchFlag("take the fallback model of the tier or level"),
 };
 
 export const SESSION_FLAGS = {

@@ -90,6 +90,9 @@ export const Route = z.object({
   profile_file: text,
   model: text,
   effort: text,
+  /** What the model and the effort were chosen by, where anything was. */
+  worker: z.optional(z.string()),
+  level: z.optional(z.string()),
 });
 export type Route = z.infer<typeof Route>;
 
@@ -106,6 +109,12 @@ export const ExecutionPolicy = z.object({
   allow_edits: z.boolean(),
   /** Relative to the source's root, where `.` is all of it; empty where edits are not allowed. */
   allowed_write_paths: texts,
+  /** Absolute folders outside the source that the worker may write too. */
+  extra_write_roots: z._default(texts, []),
+  /** The worker's TMPDIR, where the project names one. It is among `extra_write_roots`. */
+  temp_root: z._default(text, null),
+  /** For a model that may train on what it is sent: all that the workspace holds, relative to the source's root. */
+  only_paths: z._default(z.nullable(texts), null),
   /** Absolute. */
   observe_roots: texts,
   /** Relative to the source's root. */

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { DelegateError, messageOf } from "../schema/errors.ts";
 import type { Source, TreeId, Workspace, WorkspaceMode } from "../schema/workspace.ts";
+import { lendAttributes } from "./attributes.ts";
 import { copyTrees } from "./copy.ts";
 import { realPath, statOf } from "./disk.ts";
 import { removeWorkspace } from "./drop.ts";
@@ -58,6 +59,7 @@ async function makeWorkspace(order: WorkspaceOrder): Promise<Workspace> {
     throw new Error("its parent holds files that this model may not see. Start a new job instead of a fork.");
   }
   const origin = await readOrigin(place, order.storeRoot, { borrowsObjects: onlyPaths === null });
+  if (onlyPaths && origin.lender) lendAttributes(place, origin.survey);
   const mode = onlyPaths ? "copy" : chooseMode(order, origin);
   const root = mode === "shared" ? source.root : plannedRoot(place.state_dir, source);
   const workspace: Workspace = {

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { Lineage } from "../../schema/job.ts";
 import type { Packet } from "../../schema/packet.ts";
 import type { Ask, Request } from "../../schema/request.ts";
 
@@ -33,26 +34,46 @@ export function withVariables(ask: Ask, env: NodeJS.ProcessEnv): Ask {
   return { ...ask, flags: overlay(fromEnv, ask.flags) };
 }
 
-/** The parent's request with the caller's new words on top. */
-export function inheritAsk(parent: Request, own: Ask): Ask {
-  const { packet, flags, contract, settings } = structuredClone(parent.asked);
-  const movesOn = (key: "runtime" | "provider"): boolean => (own.flags[key] ?? parent.route[key]) !== parent.route[key];
-  const newRuntime = movesOn("runtime");
-  const newRoute = newRuntime || movesOn("provider");
-  const newRole = (own.flags.assistant_role ?? own.contract?.role ?? parent.role.name) !== parent.role.name;
+/** Where a resume, fork or retry comes from, and what its caller said this time. */
+export interface Descent {
+  action: Lineage["action"];
+  parent: Request;
+  own: Ask;
+}
 
-  // A model, a program and a provider mean nothing on another route.
-  if (newRoute) for (const key of ["runtime", "runtime_bin", "provider", "model"] as const) delete flags[key];
-  else flags.runtime = parent.route.runtime;
-  if (newRole) {
-    delete flags.assistant_role;
+/** The parent's request with the caller's new words on top. */
+export function inheritAsk({ action, parent, own }: Descent): Ask {
+  const { packet, flags, contract, settings } = structuredClone(parent.asked);
+  const { route } = parent;
+  const drop = (...keys: (keyof Ask["flags"])[]): void => {
+    for (const key of keys) delete flags[key];
+  };
+  const differs = (given: string | null | undefined, before: string | null | undefined): boolean =>
+    Boolean(given) && given?.toLowerCase() !== before?.toLowerCase();
+  const newRuntime = differs(own.flags.runtime, route.runtime);
+  const newTier = differs(own.flags.tier, flags.tier);
+  const newRole = differs(own.flags.assistant_role ?? own.contract?.role, parent.role.name);
+
+  // A model, a program and a provider mean nothing on another route. A level means something on all of them.
+  if (newRuntime || newTier || differs(own.flags.provider, route.provider) || differs(own.flags.worker, route.worker)) {
+    drop("runtime", "runtime_bin", "provider", "worker", "model", "fallback");
+  } else if (action === "resume" || !newRole) {
+    // The defaults may have changed since. Only a new role in a new session is free to bring its own worker.
+    flags.runtime = route.runtime;
+    flags.worker = route.worker;
+  }
+  if (own.flags.level || own.flags.tier || own.flags.model || own.flags.fallback) drop("model", "fallback");
+  if (newTier) drop("level");
+  if (newRole && flags.tier) drop("tier", "fallback");
+  if (newRole || newTier) {
+    drop("assistant_role");
     for (const key of ["workspace_mode", "allow_edits"] as const) delete packet.execution_policy?.[key];
   }
-  if (own.packet.verification_contract?.commands) delete flags.no_verify;
+  if (own.packet.verification_contract?.commands) drop("no_verify");
   return {
     packet: mergePackets(packet, own.packet),
     flags: overlay({ ...flags, cwd: parent.source.cwd }, own.flags),
-    contract: own.contract ?? (newRole && contract?.role ? null : contract),
+    contract: own.contract ?? ((newRole || newTier) && contract?.role ? null : contract),
     settings: own.settings ?? (newRuntime ? null : settings),
   };
 }

@@ -11,20 +11,20 @@ import type { ChosenRole } from "./role.ts";
 
 const CHECK_TIMEOUT_SECONDS = 900;
 
-function realPath(path: string): string {
+export function realPath(path: string): string {
   return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
-function absolute(entry: string, source: Source): string {
+export function absolute(entry: string, from: string): string {
   return resolve(
-    source.cwd,
+    from,
     entry.replace(/^~(?=\/|$)/, () => homedir()),
   );
 }
 
 /** A caller's path or glob, relative to `cwd` or absolute, as the patch would name it. */
 export function inSource(entry: string, source: Source, key: string): string {
-  const path = absolute(entry, source);
+  const path = absolute(entry, source.cwd);
   // The second try is for a source that was named through a symlink.
   const inside = [path, realPath(path)]
     .map((form) => relative(source.root, form))
@@ -35,7 +35,7 @@ export function inSource(entry: string, source: Source, key: string): string {
 }
 
 function observedRoot(entry: string, source: Source): string {
-  const path = absolute(entry, source);
+  const path = absolute(entry, source.cwd);
   return existsSync(path)
     ? realpathSync(path)
     : refuse(`observe_roots has "${entry}", which does not exist.`, "Name a folder that does.");
@@ -57,6 +57,9 @@ export function resolvePolicy(ask: Ask, source: Source, chosen: ChosenRole): Exe
     workspace_mode: asked.workspace_mode ?? (chosen.role.shell === "full" ? "auto" : "shared"),
     allow_edits: allowEdits,
     allowed_write_paths: allowEdits ? paths : [],
+    extra_write_roots: [],
+    temp_root: null,
+    only_paths: null,
     observe_roots: (asked.observe_roots ?? []).map((entry) => observedRoot(entry, source)),
     exclude_globs: (asked.exclude_globs ?? []).flatMap((entry) => excludedGlobs(entry, source)),
     command_allowlist: asked.command_allowlist ?? null,
@@ -66,13 +69,24 @@ export function resolvePolicy(ask: Ask, source: Source, chosen: ChosenRole): Exe
   };
 }
 
-export function resolveVerification(ask: Ask, source: Source, chosen: ChosenRole): VerificationContract {
+/** A command of the project's settings runs at its root, wherever the job works. */
+export function fromRoot(command: string, { root, cwd }: Source): string {
+  return root === cwd ? command : `cd ${relative(cwd, root)} && ${command}`;
+}
+
+export function resolveVerification(
+  ask: Ask,
+  source: Source,
+  chosen: ChosenRole,
+  projectCommand: string | null,
+): VerificationContract {
   const asked = ask.packet.verification_contract ?? {};
   const auto = !ask.flags.no_verify && (asked.auto ?? chosen.implements);
   const named = ask.flags.no_verify ? [] : (asked.commands ?? []);
   const alsoAccepted = ask.flags.accept_verdict;
+  const projects = (): string[] => (projectCommand ? [fromRoot(projectCommand, source)] : detectCommands(source));
   return {
-    commands: named.length === 0 && auto ? detectCommands(source) : named,
+    commands: named.length === 0 && auto ? projects() : named,
     auto,
     fail_on_error: asked.fail_on_error ?? chosen.implements,
     proof: asked.proof ?? true,

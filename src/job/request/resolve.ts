@@ -1,21 +1,48 @@
 import { defaultContract } from "../../runtime/contract.ts";
 import { loadProfiles } from "../../runtime/profiles.ts";
-import { chooseRoute } from "../../runtime/route.ts";
-import { DEFAULT_PERMISSIONS, spellTools, TOOLS_OF } from "../../runtime/tools.ts";
+import { spellTools, TOOLS_OF } from "../../runtime/tools.ts";
 import { refuse } from "../../schema/errors.ts";
 import { FORMAT } from "../../schema/job.ts";
-import type { Ask, Request } from "../../schema/request.ts";
+import { type Ask, PERMISSIONS, type Request } from "../../schema/request.ts";
+import { someOf } from "../../schema/text.ts";
 import { inspectSource } from "../../workspace/source.ts";
 import { maxParallel } from "../queue/limit.ts";
-import { resolvePolicy, resolveVerification } from "./policy.ts";
-import { chooseRole } from "./role.ts";
+import { resolveRoute } from "../settings/level.ts";
+import { loadSettings, type Settings } from "../settings/load.ts";
+import { modelsOf } from "../settings/own-models.ts";
+import { trainingModelAmong } from "../settings/privacy.ts";
+import { withReach } from "../settings/reach.ts";
+import { checkReads, missingReads } from "../settings/reads.ts";
+import type { Descent } from "./inherit.ts";
+import { fromRoot, resolvePolicy, resolveVerification } from "./policy.ts";
+import { chooseRole, withoutInheritedWrites } from "./role.ts";
 
 const TIMEOUT_SECONDS = 1800;
 const STALL_SECONDS = 900;
 
-/** Fills in every default, for a job in a new session with no parent. */
-export async function resolveRequest(ask: Ask, env: NodeJS.ProcessEnv): Promise<Request> {
-  const { packet, flags } = ask;
+/** Naming a tool turns it on, whatever `workerPermissions` says. */
+function permissionsOf(settings: Settings, tools: string[] | null, mayEdit: boolean): Request["permissions"] {
+  const permissions = { ...settings.permissions };
+  for (const kind of PERMISSIONS) permissions[kind] ||= TOOLS_OF[kind].some((tool) => tools?.includes(tool));
+  return { ...permissions, edit: permissions.edit && mayEdit };
+}
+
+/** A job for a model that may train on it gets less than it asked for; any other, what the user has trusted besides. */
+async function bound(
+  request: Request,
+  settings: Settings,
+  env: NodeJS.ProcessEnv,
+  descent?: Descent,
+): Promise<Request> {
+  const model = trainingModelAmong(await modelsOf(request, env), settings.trainingModels);
+  const staysPublic = descent && descent.action !== "retry" && descent.parent.execution_policy.only_paths !== null;
+  if (!model && !staysPublic) return withReach(request, settings, env);
+  return (await import("../settings/public-only.ts")).publicOnly(request, settings, model, descent);
+}
+
+/** Fills in every default, for a job in a new session. Its lineage is left to the caller. */
+export async function resolveRequest(given: Ask, env: NodeJS.ProcessEnv, descent?: Descent): Promise<Request> {
+  const { packet, flags } = given;
   if (!packet.goal?.trim()) {
     refuse(
       "The job has no goal.",
@@ -29,17 +56,36 @@ export async function resolveRequest(ask: Ask, env: NodeJS.ProcessEnv): Promise<
     inspectSource(flags.cwd ?? process.cwd()),
     loadProfiles(flags.runtime_config),
   ]);
-  const chosen = chooseRole(ask);
+  const settings = await loadSettings(source, env);
+  const ask = descent ? withoutInheritedWrites(given, settings, descent) : given;
+  const chosen = chooseRole(ask, settings);
+  checkReads(packet, source, chosen, settings);
   const policy = resolvePolicy(ask, source, chosen);
   const warnings: string[] = [];
+  // Inherited --settings stay with their runtime, and a worker may have brought another.
+  const route = resolveRoute({
+    ask: { ...ask, settings: (descent?.own ?? ask).settings },
+    chosen,
+    settings,
+    profiles,
+    env,
+    warnings,
+  });
+  const leavesSettings = descent && !descent.own.settings && route.runtime !== descent.parent.route.runtime;
 
   const asked = packet.allowed_tools ? spellTools(packet.allowed_tools) : null;
   const tools = asked?.filter((tool) => policy.allow_edits || !TOOLS_OF.edit.includes(tool)) ?? null;
   if (tools?.length !== asked?.length)
     warnings.push("This job may not edit, so the editing tools that it names were left out.");
+  const isShared = policy.workspace_mode === "shared";
+  if (isShared && !policy.allow_edits && chosen.settings.runs_commands)
+    warnings.push("runs_commands is ignored in --workspace-mode shared: only commands that read will run.");
+  const missing = descent ? [] : missingReads(packet, source);
+  if (missing.length > 0) warnings.push(`read names what does not exist: ${someOf(missing)}.`);
   const evidence = packet.required_evidence ?? [];
+  const setup = isShared ? undefined : settings.team.setup_command?.trim();
 
-  return {
+  const request: Request = {
     format: FORMAT,
     goal: packet.goal,
     delta_prompt: null,
@@ -58,24 +104,24 @@ export async function resolveRequest(ask: Ask, env: NodeJS.ProcessEnv): Promise<
     system_prompt: flags.system_prompt ?? null,
     source,
     // With the user's own files at hand, a job that may not edit gets no shell that could.
-    role:
-      policy.workspace_mode === "shared" && !policy.allow_edits ? { ...chosen.role, shell: "read_only" } : chosen.role,
+    role: isShared && !policy.allow_edits ? { ...chosen.role, shell: "read_only" } : chosen.role,
     completion_contract: ask.contract ?? defaultContract(evidence.length > 0),
     tools,
-    permissions: { ...DEFAULT_PERMISSIONS, edit: policy.allow_edits },
-    route: chooseRoute(ask, profiles, env),
+    permissions: permissionsOf(settings, tools, policy.allow_edits),
+    route,
     session: { name: null, resume_id: null, previous_cwd: null },
     lineage: null,
-    setup: flags.setup ?? null,
+    setup: flags.setup ?? (setup ? fromRoot(setup, source) : null),
     sandbox: flags.sandbox ?? false,
-    timeout_seconds: flags.timeout_seconds ?? TIMEOUT_SECONDS,
+    timeout_seconds: flags.timeout_seconds ?? chosen.settings.timeout ?? TIMEOUT_SECONDS,
     stall_seconds: flags.stall_seconds ?? STALL_SECONDS,
     execution_policy: policy,
-    verification_contract: resolveVerification(ask, source, chosen),
+    verification_contract: resolveVerification(ask, source, chosen, settings.verifyCommand),
     max_parallel: maxParallel(profiles, env),
-    verify_parallel: false,
-    max_iterations: 3,
-    warnings,
-    asked: ask,
+    verify_parallel: settings.team.verify_parallel ?? false,
+    max_iterations: settings.maxIterations,
+    warnings: [...warnings, ...settings.warnings],
+    asked: leavesSettings ? { ...ask, settings: null } : ask,
   };
+  return bound(request, settings, env, descent);
 }

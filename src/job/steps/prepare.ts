@@ -87,6 +87,7 @@ export async function prepare(
     stateDir: threadDir(lock.dir.store, record.thread_id),
     storeRoot: lock.dir.store,
     excludeGlobs: policy.exclude_globs,
+    onlyPaths: policy.only_paths,
     signal,
     startFrom,
   });

@@ -26,7 +26,7 @@ function guardPolicy({ dir, request, workspace }: Place): GuardPolicy {
     workspace_root: workspace.root,
     source_root: workspace.source.root,
     write_scope: policy.allowed_write_paths,
-    extra_write_roots: [],
+    extra_write_roots: policy.extra_write_roots,
     shell: request.role.shell,
     command_allowlist: policy.command_allowlist?.map((command) => mapText(command, workspace)) ?? null,
     may_delegate: request.permissions.delegate,
@@ -60,7 +60,11 @@ export async function work(place: Place, secrets: WorkerSecrets, progress: Progr
     cwd: workspace.cwd,
     jobPath: dir.path,
     homePath: join(dir.store, "homes", encodeURIComponent([route.runtime, route.provider ?? "default"].join("+"))),
-    env: { ...workspaceEnv(workspace), ...(!request.permissions.delegate && { [WORKER_VARIABLE]: dir.id }) },
+    env: {
+      ...workspaceEnv(workspace),
+      ...(request.execution_policy.temp_root && { TMPDIR: request.execution_policy.temp_root }),
+      ...(!request.permissions.delegate && { [WORKER_VARIABLE]: dir.id }),
+    },
     ...secrets,
     guard: { command: ownProgram("guard"), policyPath: files.guardPolicy, nonce: `guard-${uniqueName()}` },
   };

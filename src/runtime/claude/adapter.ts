@@ -88,6 +88,7 @@ async function jobSettings(launch: Launch, settings: ClaudeSettings): Promise<Cl
       allow: [
         ...(settings.permissions?.allow ?? []),
         ...reads.flatMap((path) => [`Read(/${path})`, `Read(/${path}/**)`]),
+        ...request.execution_policy.extra_write_roots.flatMap((path) => [`Read(/${path}/**)`, `Edit(/${path}/**)`]),
       ],
       deny: [
         ...(settings.permissions?.deny ?? []),

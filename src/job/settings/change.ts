@@ -1,0 +1,109 @@
+// `--config key=value…`
+import { appendFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { nearest } from "../../schema/check-shape.ts";
+import { DelegateError, messageOf, refuse } from "../../schema/errors.ts";
+import { PERMISSIONS } from "../../schema/request.ts";
+import { parseUserJson } from "../../schema/user-input.ts";
+import type { Source } from "../../schema/workspace.ts";
+import { tryGit } from "../../workspace/git.ts";
+import { realPath } from "../request/policy.ts";
+import { withValue } from "./edit-personal.ts";
+import { PERSONAL_FILE, readSettingsText, TEAM_FILE } from "./files.ts";
+import { isTracked, parsePersonal } from "./personal-file.ts";
+import { isTable, spelledKey } from "./tables.ts";
+import { parseTeam } from "./team-file.ts";
+import { setTrust } from "./trust.ts";
+
+const TEXT_KEYS = ["defaultModel", "verifyCommand"];
+const KEYS = [...TEXT_KEYS, "maxIterations", "trust", ...PERMISSIONS.map((kind) => `workerPermissions.${kind}`)];
+
+interface Change {
+  key: string;
+  /** Undefined unsets. */
+  value: string | number | boolean | undefined;
+}
+
+function readChange(pair: string): Change {
+  const [, given, text] = /^([^=]*)=(.*)$/s.exec(pair) ?? [];
+  if (given === undefined || text === undefined) {
+    refuse(
+      "--config takes key=value, and one of its words has no equals sign.",
+      "Quote a value that has spaces; key= unsets.",
+    );
+  }
+  const key =
+    spelledKey(given, KEYS) ??
+    refuse(
+      `--config has the unknown key "${given}"; the nearest known one is "${nearest(given, KEYS)}".`,
+      `It sets ${KEYS.slice(0, 4).join(", ")} and workerPermissions.NAME; the rest belongs in ${TEAM_FILE}.`,
+    );
+  const word = text.trim().toLowerCase();
+  if (word === "" || TEXT_KEYS.includes(key)) return { key, value: text.trim() || undefined };
+  if (key === "maxIterations") {
+    return /^\d+$/.test(word)
+      ? { key, value: Number(word) }
+      : refuse(`--config ${key} must be a whole number.`, `Try ${key}=3.`);
+  }
+  if (word !== "true" && word !== "false") refuse(`--config ${key} must be true or false.`, `Try ${key}=true.`);
+  return { key, value: word === "true" };
+}
+
+/** In the repository's own exclude file, which is no part of any commit. False where a .gitignore overrules it. */
+async function makeIgnored({ root, git_common_dir: commonDir }: Source): Promise<boolean> {
+  // Behind a link, git neither sees the file nor says whether it is ignored.
+  const isSeen = async (): Promise<boolean> =>
+    (await tryGit(["check-ignore", "--quiet", PERSONAL_FILE], { cwd: root })).code === 1;
+  if (commonDir === null || !(await isSeen())) return true;
+  mkdirSync(join(commonDir, "info"), { recursive: true });
+  appendFileSync(join(commonDir, "info/exclude"), `\n/${PERSONAL_FILE}\n`);
+  return !(await isSeen());
+}
+
+async function changePersonal(source: Source, changes: Change[]): Promise<string[]> {
+  if (await isTracked(source)) {
+    refuse(
+      `git tracks ${PERSONAL_FILE}, so what you set there would not be yours alone.`,
+      `Run git rm --cached ${PERSONAL_FILE}, or edit it by hand.`,
+    );
+  }
+  const saved = await readSettingsText(source, PERSONAL_FILE);
+  const before = saved?.trim() ? saved : "{}\n";
+  // Only the syntax has to be right so far: a wrong value may be the very one that is being set.
+  if (!isTable(parseUserJson(before, PERSONAL_FILE)))
+    refuse(`${PERSONAL_FILE} must be an object.`, "Correct or remove it.");
+  // A file that is a link to the user's dotfiles stays one.
+  const path = realPath(join(source.root, PERSONAL_FILE));
+  try {
+    const after = changes.reduce((text, { key, value }) => withValue(text, key.split("."), value), before);
+    parsePersonal(after);
+    if (after === before && saved === null) return [];
+    const isIgnored = await makeIgnored(source);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(`${path}.${process.pid}.tmp`, after, { flag: "wx" });
+    renameSync(`${path}.${process.pid}.tmp`, path);
+    return isIgnored ? [] : [`A .gitignore rule keeps git from ignoring ${PERSONAL_FILE}: do not commit it.`];
+  } catch (error) {
+    if (error instanceof DelegateError) throw error;
+    refuse(`${path} cannot be changed: ${messageOf(error)}.`, "Check the file and its folder.");
+  }
+}
+
+async function trustedTexts(source: Source): Promise<string[]> {
+  const team = await readSettingsText(source, TEAM_FILE);
+  if (team !== null) parseTeam(team);
+  const personal = (await isTracked(source)) ? await readSettingsText(source, PERSONAL_FILE) : null;
+  const texts = [team, personal].filter((text) => text !== null);
+  return texts.length > 0 ? texts : refuse(`There is no ${TEAM_FILE} in ${source.root} to trust.`, "Check --cwd.");
+}
+
+/** Makes all of the changes or, where one is refused, none. Returns its warnings. */
+export async function changeSettings(source: Source, pairs: string[], env: NodeJS.ProcessEnv): Promise<string[]> {
+  const changes = pairs.map(readChange);
+  const trust = changes.findLast(({ key }) => key === "trust");
+  const personal = changes.filter(({ key }) => key !== "trust");
+  const trusted = trust?.value ? await trustedTexts(source) : [];
+  const warnings = personal.length > 0 ? await changePersonal(source, personal) : [];
+  if (trust) setTrust(source, trusted, env);
+  return warnings;
+}

@@ -1,0 +1,133 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import builtInRoles from "../../../profiles/roles.json" with { type: "json" };
+import builtIn from "../../../profiles/workers.json" with { type: "json" };
+import { DEFAULT_PERMISSIONS } from "../../runtime/tools.ts";
+import { refuse } from "../../schema/errors.ts";
+import { PERMISSIONS, type Request } from "../../schema/request.ts";
+import type { Source } from "../../schema/workspace.ts";
+import { PERSONAL_FILE, readSettingsText, TEAM_FILE } from "./files.ts";
+import type { Personal, RoleSettings, Team, Tier, Worker } from "./shapes.ts";
+import { isTrusted } from "./trust.ts";
+
+const MAX_ITERATIONS = 3;
+const TRUST = "Read the file, then run --config trust=true.";
+
+/** The built-in settings, the team's file over them, and the personal file over both. */
+export interface Settings {
+  /** Each file as far as it counts: what waits for the user's trust is not in them. */
+  team: Team;
+  personal: Personal;
+  workers: Map<string, Worker>;
+  roles: Map<string, RoleSettings>;
+  tiers: Map<string, Tier>;
+  trainingModels: string[];
+  maxIterations: number;
+  verifyCommand: string | null;
+  permissions: Request["permissions"];
+  warnings: string[];
+}
+
+/** Takes out the keys that reach outside the repository, and names them. */
+function takeOutReach(team: Team): string[] {
+  const taken = team.temp_root ? ["temp_root"] : [];
+  delete team.temp_root;
+  for (const [name, role] of team.roles) {
+    if (role.allowed_write_roots?.length) taken.push(`roles.${name}.allowed_write_roots`);
+    delete role.allowed_write_roots;
+  }
+  for (const [name, worker] of team.workers) {
+    if (worker.isolate_home === false) taken.push(`workers.${name}.isolate_home`);
+    delete worker.isolate_home;
+  }
+  return taken;
+}
+
+async function loadTeam(source: Source, env: NodeJS.ProcessEnv): Promise<{ team: Team; warnings: string[] }> {
+  const text = await readSettingsText(source, TEAM_FILE);
+  if (text === null) return { team: { workers: new Map(), roles: new Map(), tiers: new Map() }, warnings: [] };
+  const { team, warnings } = (await import("./team-file.ts")).parseTeam(text);
+  const waiting = (isTrusted(source, text, env) ? [] : takeOutReach(team)).map(
+    (key) =>
+      `${TEAM_FILE}: ${key} reaches outside the repository, and is ignored until you trust this version. ${TRUST}`,
+  );
+  return { team, warnings: [...waiting, ...warnings] };
+}
+
+async function loadPersonal(
+  source: Source,
+  env: NodeJS.ProcessEnv,
+): Promise<{ personal: Personal; warnings: string[] }> {
+  const text = await readSettingsText(source, PERSONAL_FILE);
+  if (text === null) return { personal: { workerPermissions: {} }, warnings: [] };
+  const { parsePersonal, isTracked } = await import("./personal-file.ts");
+  const { personal, warnings } = parsePersonal(text);
+  // All else in this file is what the team's file could say too.
+  const granted = PERMISSIONS.filter((kind) => personal.workerPermissions[kind] && !DEFAULT_PERMISSIONS[kind]);
+  if (granted.length === 0 || isTrusted(source, text, env) || !(await isTracked(source))) return { personal, warnings };
+  for (const kind of granted) delete personal.workerPermissions[kind];
+  const keys = granted.map((kind) => `workerPermissions.${kind}`).join(", ");
+  return {
+    personal,
+    warnings: [`git tracks ${PERSONAL_FILE}, so it cannot turn on ${keys} until you trust it. ${TRUST}`, ...warnings],
+  };
+}
+
+function misplacedFiles({ root, cwd }: Source): string[] {
+  if (cwd.length <= root.length) return [];
+  const here = [TEAM_FILE, PERSONAL_FILE].map((name) => join(cwd, name)).filter((path) => existsSync(path));
+  return [
+    ...here.map((path) => `${path} is ignored; settings are read at the project's root, ${root}.`),
+    ...misplacedFiles({ root, cwd: dirname(cwd), git_common_dir: null }),
+  ];
+}
+
+export function builtInWorker(name: string): Worker | undefined {
+  const levels = Object.entries(builtIn.workers).find(([known]) => known === name)?.[1];
+  return levels && { adapter: name, enabled: true, levels: new Map(Object.entries(levels)) };
+}
+
+function merge(team: Team): Pick<Settings, "workers" | "roles" | "tiers"> {
+  const workers = new Map(team.workers);
+  for (const name of Object.keys(builtIn.workers)) {
+    const worker = workers.get(name) ?? builtInWorker(name);
+    if (worker) workers.set(name, worker);
+  }
+  const roles = new Map<string, RoleSettings>(Object.entries(builtInRoles));
+  for (const [name, role] of team.roles) {
+    // The rules are the file's alone, so that it means here what it means to any other tool that reads it.
+    const { edits, level, instructions } = roles.get(name) ?? {};
+    roles.set(name, { edits, level, instructions, ...role });
+  }
+  const tiers = new Map<string, Tier>(Object.entries(builtIn.tiers));
+  for (const [name, tier] of team.tiers) tiers.set(name, { ...tiers.get(name), ...tier });
+  return { workers, roles, tiers };
+}
+
+/** With neither file, this starts no process and loads no parser. */
+export async function loadSettings(source: Source, env: NodeJS.ProcessEnv): Promise<Settings> {
+  const [{ team, warnings: ofTeam }, { personal, warnings: ofPersonal }] = await Promise.all([
+    loadTeam(source, env),
+    loadPersonal(source, env),
+  ]);
+  const permissions = { ...DEFAULT_PERMISSIONS };
+  for (const kind of PERMISSIONS) permissions[kind] = personal.workerPermissions[kind] ?? permissions[kind];
+  return {
+    team,
+    personal,
+    ...merge(team),
+    trainingModels: [...new Set([...builtIn.training_models, ...(team.training_models ?? [])])],
+    maxIterations: personal.maxIterations ?? team.max_iterations ?? MAX_ITERATIONS,
+    verifyCommand: personal.verifyCommand?.trim() || team.verify_command?.trim() || null,
+    permissions,
+    warnings: [...misplacedFiles(source), ...ofPersonal, ...ofTeam],
+  };
+}
+
+/** The setting of that name, or a refusal that lists the names there are. */
+export function lookUp<Entry>(entries: Map<string, Entry>, name: string, kind: string, namedBy: string): Entry {
+  return (
+    entries.get(name) ??
+    refuse(`There is no ${kind} "${name}" (named by ${namedBy}).`, `Choose from ${[...entries.keys()].join(", ")}.`)
+  );
+}

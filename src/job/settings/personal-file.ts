@@ -1,0 +1,20 @@
+import { parseUserJson } from "../../schema/user-input.ts";
+import type { Source } from "../../schema/workspace.ts";
+import { git, splitFields } from "../../workspace/git.ts";
+import { PERSONAL_FILE } from "./files.ts";
+import { type Personal, PersonalKeys, WorkerPermissions } from "./shapes.ts";
+import { Tables } from "./tables.ts";
+
+export function parsePersonal(text: string): { personal: Personal; warnings: string[] } {
+  const tables = new Tables(PERSONAL_FILE);
+  const top = tables.read(PersonalKeys, text.trim() ? parseUserJson(text, PERSONAL_FILE) : {}, []);
+  const workerPermissions = tables.read(WorkerPermissions, top.workerPermissions, ["workerPermissions"]);
+  return { personal: { ...top, workerPermissions }, warnings: tables.warnings };
+}
+
+/** Whether the personal file arrives with a clone: itself, in any letter case, or through a link or a submodule. */
+export async function isTracked(source: Source): Promise<boolean> {
+  if (source.git_common_dir === null) return false;
+  const tracked = splitFields(await git(["ls-files", "-z", "--", ":(icase).claude"], { cwd: source.root }));
+  return tracked.some((path) => `${PERSONAL_FILE}/`.startsWith(`${path.toLowerCase()}/`));
+}

@@ -1,0 +1,37 @@
+// A model that may train on what it is sent gets only what the project has marked public.
+import { refuse } from "../../schema/errors.ts";
+import type { Request } from "../../schema/request.ts";
+
+function matches(pattern: string, model: string): boolean {
+  const glob = pattern
+    .trim()
+    .replace(/[\\^$.+()[\]{}|]/g, "\\$&")
+    .replaceAll("?", ".")
+    .replace(/\*+/g, ".*");
+  // With or without its provider in front, and with or without a suffix such as [1m] or :high.
+  return new RegExp(`(^|/)${glob}(\\[.*\\]|[:#@][\\w.-]+)?$`, "i").test(model.trim());
+}
+
+export function trainingModelAmong(models: string[], patterns: string[]): string | undefined {
+  return models.find((model) => patterns.some((pattern) => matches(pattern, model)));
+}
+
+function seesTheSame(one: Request, other: Request | null): boolean {
+  return JSON.stringify(one.execution_policy.only_paths) === JSON.stringify(other?.execution_policy.only_paths ?? null);
+}
+
+/** Whether a job may be told what an earlier one found: its summary, its findings and its failing output. */
+export function mayHearOf(request: Request, earlier: Request): boolean {
+  return request.execution_policy.only_paths === null || seesTheSame(request, earlier);
+}
+
+/** A session carries all that it has seen, and its model too. `last` is null for a session that is none of ours. */
+export function checkSessionPrivacy(request: Request, last: Request | null, what: string): void {
+  if (seesTheSame(request, last)) return;
+  refuse(
+    request.execution_policy.only_paths
+      ? `${what} may have seen more than public_paths, and this job's model may train on what it is sent.`
+      : `${what} belongs to a model that may train on what it is sent, and this job is not held to public_paths.`,
+    "Use a new session.",
+  );
+}
