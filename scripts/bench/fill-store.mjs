@@ -1,48 +1,46 @@
-// Fills a store with ended jobs: node scripts/bench/fill-store.mjs STORE COUNT [SOURCE_ROOT [ROUTING_KEY]]
-// All are of one repository and one routing key, each with its own session, and most are unreviewed, which is
-// the hardest case for the indexes. Prints the newest job's id.
-import { mkdirSync, writeFileSync } from "node:fs";
+// Fills a store with ended jobs: node scripts/bench/fill-store.mjs JOB_DIR STORE COUNT
+// Each is a copy of the finished job in JOB_DIR with a session of its own. So all are of one repository and one
+// routing key, and most are unreviewed, which is the hardest case for the indexes.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { customAlphabet } from "nanoid";
-import { register } from "tsx/esm/api";
-
-register();
-const { ID_ALPHABET, ID_LENGTH, jobDir, storeRoot } = await import("../../src/store/paths.ts");
-const { rebuildLedger } = await import("../../src/store/rebuild.ts");
-const { handoffOf, outcomeOf, recordOf } = await import("../../test/store/jobs.ts");
-
-const [folder, countText, root = "/repo", routingKey = "key"] = process.argv.slice(2);
-const count = Number(countText);
-if (!folder || !Number.isInteger(count) || count < 1) {
-  console.error("Usage: node scripts/bench/fill-store.mjs STORE COUNT [SOURCE_ROOT [ROUTING_KEY]]");
-  process.exit(2);
-}
 
 const SPACING_MS = 10_000;
-const store = storeRoot(folder, process.env);
-const newId = customAlphabet(ID_ALPHABET, ID_LENGTH);
-const oldest = Date.now() - (count + 1) * SPACING_MS;
-let newest;
+const newId = customAlphabet("0123456789abcdefghijklmnopqrstuvwxyz", 12);
 
-for (let n = 0; n < count; n++) {
-  const dir = jobDir(store, newId());
-  const state = n % 7 === 3 ? "failed" : "finished";
-  const record = recordOf(dir, {
-    state,
-    phase: "ended",
-    created_at: new Date(oldest + n * SPACING_MS).toISOString(),
-    finished_at: new Date(oldest + n * SPACING_MS + 1000).toISOString(),
-    source: { root, cwd: root, git_common_dir: `${root}/.git` },
-    model: ["haiku", "sonnet", "opus"][n % 3],
-    session_id: crypto.randomUUID(),
-    routing_key: routingKey,
-    review: state === "finished" && n % 10 === 0 ? "accepted" : "pending",
-  });
-  const outcome = outcomeOf(dir, record, { state, total_cost_usd: 0.02 });
-  mkdirSync(dir.path, { recursive: true, mode: 0o700 });
-  writeFileSync(dir.record, JSON.stringify(record));
-  writeFileSync(dir.outcome, JSON.stringify(outcome));
-  writeFileSync(dir.handoff, JSON.stringify(handoffOf(outcome)));
-  newest = dir.id;
+/** Writes the two files that listings read, and returns the newest job's id. The next call builds the ledger. */
+export function fillStore(jobPath, store, count) {
+  const [record, outcome] = ["job.json", "normalized.json"].map((name) =>
+    JSON.parse(readFileSync(join(jobPath, name), "utf8")),
+  );
+  const oldest = Date.now() - (count + 1) * SPACING_MS;
+  let id;
+  for (let n = 0; n < count; n++) {
+    id = newId();
+    const path = join(store, "jobs", id.slice(0, 2), id);
+    const ok = n % 7 !== 3;
+    const shared = { job_id: id, state: ok ? "finished" : "failed", session_id: crypto.randomUUID() };
+    const ownRecord = {
+      thread_id: id,
+      created_at: new Date(oldest + n * SPACING_MS).toISOString(),
+      finished_at: new Date(oldest + n * SPACING_MS + 1000).toISOString(),
+      review: ok && n % 10 === 0 ? "accepted" : "pending",
+      workspace: null,
+    };
+    const ownOutcome = { ok, job_path: path, error_type: ok ? null : "runtime_error", model: `model-${n % 3}` };
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    writeFileSync(join(path, "job.json"), JSON.stringify({ ...record, ...shared, ...ownRecord }));
+    writeFileSync(join(path, "normalized.json"), JSON.stringify({ ...outcome, ...shared, ...ownOutcome }));
+  }
+  return id;
 }
-rebuildLedger(store);
-console.log(newest);
+
+if (import.meta.url === pathToFileURL(process.argv[1] ?? "").href) {
+  const [jobPath, store, count] = process.argv.slice(2);
+  if (!(Number(count) >= 1)) {
+    console.error("Usage: node scripts/bench/fill-store.mjs JOB_DIR STORE COUNT");
+    process.exit(2);
+  }
+  console.log(fillStore(jobPath, store, Number(count)));
+}

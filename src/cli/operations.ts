@@ -20,6 +20,17 @@ const PLAIN_RUN: Operation = {
 const OPERATIONS = new Map<Key, Operation>([
   ["submit", { takes: "request", call: async (o) => (await import("../job/calls/run.ts")).submitOnly(o) }],
   ["status", { takes: "jobs", call: async (o) => (await import("../job/calls/status.ts")).status(o) }],
+  ["ledger", { takes: "nothing", call: async (o) => (await import("../job/calls/ledger.ts")).ledger(o) }],
+  ["ledger_stats", { takes: "nothing", call: async (o) => (await import("../job/calls/ledger.ts")).stats(o) }],
+  ["list_sessions", { takes: "nothing", call: async (o) => (await import("../job/calls/ledger.ts")).sessions(o) }],
+  [
+    "prune_terminal_older_than_hours",
+    { takes: "nothing", call: async (o) => (await import("../job/calls/housekeeping.ts")).prune(o) },
+  ],
+  [
+    "compact_terminal_older_than_hours",
+    { takes: "nothing", call: async (o) => (await import("../job/calls/housekeeping.ts")).compact(o) },
+  ],
   ["wait", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).wait(o, c) }],
   ["wait_any", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).waitAny(o, c) }],
   ["wait_all", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).waitAll(o, c) }],
@@ -49,12 +60,25 @@ const TASK_KEYS: Key[] = [
   "delta_prompt_file",
 ];
 
+/** Ignored, a filter would give a wrong answer, and `--dry-run` would let the call do its work for real. */
+function checkCompanions(options: CallOptions, operation: Key | null): void {
+  const given = Object.entries(options).flatMap(([key, value]) => (value === undefined ? [] : [key]));
+  for (const owner of ["ledger", "list_sessions"]) {
+    const stray = given.find((key) => key.startsWith(`${owner}_`) && key !== operation);
+    if (stray && operation !== owner) refuse(`${flagName(stray)} works only with ${flagName(owner)}.`, "See --help.");
+  }
+  if (options.dry_run && !operation?.endsWith("_older_than_hours")) {
+    refuse("--dry-run works only with a prune or a compaction.", "Leave it out to make this call for real.");
+  }
+}
+
 /** The one operation that the flags ask for. */
 export function chooseOperation(options: CallOptions): Call {
   const named = [...OPERATIONS].filter(([key]) => options[key] !== undefined);
   if (named.length > 1)
     refuse(`${named.map(([key]) => flagName(key)).join(" and ")} are each an operation.`, "Give one in a call.");
   const [key, { takes, call }] = named[0] ?? [null, PLAIN_RUN];
+  checkCompanions(options, key);
   const task = TASK_KEYS.find((taskKey) => options[taskKey] !== undefined);
   if (key && task && takes !== "request")
     refuse(`${flagName(key)} starts no job, so it takes no ${flagName(task)}.`, "Leave one of them out.");

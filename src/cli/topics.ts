@@ -1,5 +1,12 @@
 import type * as z from "zod/mini";
-import { ANSWER_FLAGS, REVIEW_FLAGS, RUN_OPERATIONS, SETTINGS_OPERATIONS } from "../schema/call-options.ts";
+import {
+  ANSWER_FLAGS,
+  HOUSEKEEPING_FLAGS,
+  LEDGER_FLAGS,
+  REVIEW_FLAGS,
+  RUN_OPERATIONS,
+  SETTINGS_OPERATIONS,
+} from "../schema/call-options.ts";
 import {
   BOUND_FLAGS,
   GOAL_FLAGS,
@@ -13,6 +20,8 @@ import {
 export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {
   "Run and wait": RUN_OPERATIONS,
   "Review and land": REVIEW_FLAGS,
+  "Ledger and sessions": LEDGER_FLAGS,
+  Housekeeping: HOUSEKEEPING_FLAGS,
   "Name a job, shape the answer": ANSWER_FLAGS,
   "The task": GOAL_FLAGS,
   "Where it runs": PLACE_FLAGS,

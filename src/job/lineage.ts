@@ -2,11 +2,12 @@ import { refuse } from "../schema/errors.ts";
 import { hasEnded, type JobRecord, type Lineage } from "../schema/job.ts";
 import { type Ask, Request } from "../schema/request.ts";
 import { readHandoff, readJson } from "../store/files.ts";
-import type { JobDir } from "../store/paths.ts";
+import { type JobDir, jobDir } from "../store/paths.ts";
 import { currentRecord } from "./current.ts";
 import { inheritAsk, withVariables } from "./request/inherit.ts";
 import { resolveRequest } from "./request/resolve.ts";
 import { mayHearOf } from "./settings/privacy.ts";
+import { startingPoint } from "./starting-point.ts";
 import { threadBase } from "./thread.ts";
 
 /** A request, and what its job takes over from its parent. */
@@ -68,16 +69,29 @@ function resume({ dir, record, request: before }: Parent, request: Request, own:
   };
 }
 
-function fork({ dir, record }: Parent, request: Request): Draft {
-  if (!record.workspace || record.workspace.mode === "shared") return { request, carried: {} };
-  if (!record.trees?.end) refuse(`Job ${dir.id} has no patch to start from.`, "Use --resume-job or --retry-job.");
+function fork({ dir }: Parent, request: Request): Draft {
+  const from = startingPoint(request.lineage);
+  if (!from) return { request, carried: {} };
+  if (!from.trees?.end) refuse(`Job ${dir.id} has no patch to start from.`, "Use --resume-job or --retry-job.");
   const mode = request.asked.packet.execution_policy?.workspace_mode;
   if (mode === "shared")
     refuse(
       `A fork starts on the files of job ${dir.id}, which are not in your own folder.`,
       "Leave --workspace-mode shared out.",
     );
-  return { request: withMode(request, mode === "copy" ? mode : "auto"), carried: {} };
+  // A reviewer cannot tell the patch from the files alone: they also hold the user's uncommitted work.
+  const isReviewer = !request.execution_policy.allow_edits && request.handoffs.length > 0;
+  const patch = isReviewer && from.trees.end !== from.trees.base ? [jobDir(dir.store, from.job_id).patch] : [];
+  const forked = withMode(request, mode === "copy" ? mode : "auto");
+  return { request: { ...forked, read: [...forked.read, ...patch] }, carried: {} };
+}
+
+/** The further instruction where the caller gives none. */
+function impliedDelta(action: Lineage["action"], { record, request }: Parent, own: Ask): string | null {
+  // A resumed session hears only what is new, so a new goal is that too.
+  if (own.packet.goal !== undefined) return action === "resume" ? own.packet.goal : null;
+  const wasHeard = record.session_id !== null && Boolean(record.trees?.start);
+  return action === "retry" || !wasHeard ? request.delta_prompt : null;
 }
 
 /** The request of a resume, fork or retry: the parent's, with the caller's flags on top. */
@@ -105,8 +119,7 @@ export async function draftFromParent(
   }
   const request: Request = {
     ...resolved,
-    // A resumed session hears only what is new, so a new goal is that too.
-    delta_prompt: delta ?? (action === "resume" ? (own.packet.goal ?? null) : null),
+    delta_prompt: delta ?? impliedDelta(action, parent, own),
     handoffs: mayHearOf(resolved, parent.request) ? [readHandoff(dir)] : [],
     lineage: { action, parent_job_path: dir.path },
   };

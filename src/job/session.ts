@@ -3,7 +3,7 @@ import { hasEnded, type JobRecord } from "../schema/job.ts";
 import type { JobOptions } from "../schema/job-options.ts";
 import { Request } from "../schema/request.ts";
 import { digest } from "../store/builtins.ts";
-import { readJson, readOutcome } from "../store/files.ts";
+import { readJson, tryReadOutcome, tryReadRecord } from "../store/files.ts";
 import type { JobDir } from "../store/paths.ts";
 import { latestJobOf, routingCandidates } from "../store/sessions.ts";
 import { currentRecord } from "./current.ts";
@@ -11,12 +11,16 @@ import { checkSessionPrivacy } from "./settings/privacy.ts";
 
 type Session = Request["session"];
 
-export function routingKey({ source, execution_policy: policy, route, role, task_type: taskType }: Request): string {
+export function routingKey(request: Request): string {
+  const { source, execution_policy: policy, route, role, task_type: taskType, asked } = request;
+  // A resume's request names the mode that `auto` came to, and must still match the next job that asks for `auto`.
+  const mode =
+    policy.workspace_mode === "shared" ? "shared" : (asked.packet.execution_policy?.workspace_mode ?? "auto");
   const scope = policy.allowed_write_paths.toSorted();
   return digest(
     JSON.stringify([
       source.cwd,
-      policy.workspace_mode,
+      mode,
       scope,
       route.runtime,
       role.name,
@@ -32,11 +36,23 @@ function sessionOf(record: JobRecord): Session {
   return { name: record.session_name, resume_id: record.session_id, previous_cwd: record.workspace?.cwd ?? null };
 }
 
-async function continued(last: JobDir, request: Request, what: string): Promise<Session> {
-  const { route } = request;
+async function requireFree(last: JobDir, what: string): Promise<JobRecord> {
   const record = await currentRecord(last);
   if (!hasEnded(record.state))
     refuse(`${what} is in use by job ${last.id}.`, `Wait for it with --wait --job ${last.id}.`);
+  return record;
+}
+
+/** The last job of the session that has this name, though that job may have reached it by another. */
+function lastNamed(store: string, name: string): JobDir | null {
+  const named = latestJobOf(store, { sessionName: name });
+  const sessionId = named ? tryReadRecord(named)?.session_id : name;
+  return (sessionId ? latestJobOf(store, { sessionId }) : null) ?? named;
+}
+
+async function continued(last: JobDir, request: Request, what: string): Promise<Session> {
+  const { route } = request;
+  const record = await requireFree(last, what);
   if (record.session_id !== null && (record.runtime !== route.runtime || record.provider !== route.provider)) {
     const where = record.provider ? `${record.runtime} with the provider "${record.provider}"` : record.runtime;
     refuse(`${what} belongs to ${where}.`, "Use that route, or another session.");
@@ -47,33 +63,44 @@ async function continued(last: JobDir, request: Request, what: string): Promise<
 
 async function latestFree(store: string, request: Request): Promise<Session> {
   for (const dir of routingCandidates(store, routingKey(request))) {
-    const record = await currentRecord(dir);
+    const record = await currentRecord(dir).catch(() => null);
+    const outcome = record && hasEnded(record.state) ? tryReadOutcome(dir) : null;
     // A launch error is how a session that is gone shows itself; a paused job is waiting for its own resume.
-    const usable =
-      hasEnded(record.state) && record.state !== "paused" && readOutcome(dir).error_type !== "launch_error";
-    if (usable && record.session_id !== null) return sessionOf(record);
+    if (!record || !outcome || outcome.state === "paused" || outcome.error_type === "launch_error") continue;
+    // A worker that could not be ended may still be writing to its session.
+    if (outcome.cleanup.confirmed) return sessionOf(record);
   }
   return request.session;
 }
 
 export function namesSession(options: JobOptions, request: Request): boolean {
   return (
-    Boolean(options.session_id ?? options.resume_session_id ?? request.session.resume_id) ||
+    Boolean(options.session_id ?? options.resume_session_id ?? request.session.resume_id ?? request.session.name) ||
     options.session_routing === "auto"
   );
 }
 
 /** The conversation that a job continues. The caller holds the sessions mutex until the job is published. */
 export async function chooseSession(store: string, options: JobOptions, request: Request): Promise<Session> {
-  const { session_id: name } = options;
-  if (name !== undefined) {
-    const last = latestJobOf(store, { sessionName: name }) ?? latestJobOf(store, { sessionId: name });
-    return { ...(last ? await continued(last, request, `--session-id ${name}`) : request.session), name };
+  const name = options.session_id ?? (request.session.resume_id === null ? request.session.name : null);
+  if (name !== null) {
+    const [last, what] = [lastNamed(store, name), `--session-id ${name}`];
+    if (last && request.lineage === null) return { ...(await continued(last, request, what)), name };
+    // A fork or a retry has a new session, and the name moves to it.
+    if (last) await requireFree(last, what);
+    return { ...request.session, name };
   }
   const id = request.session.resume_id ?? options.resume_session_id;
   if (id === undefined) return latestFree(store, request);
-  const last = latestJobOf(store, { sessionId: id }) ?? latestJobOf(store, { sessionName: id });
+  const last = latestJobOf(store, { sessionId: id }) ?? lastNamed(store, id);
   if (!last) checkSessionPrivacy(request, null, `The session ${id}`);
   // One that we do not know may be the user's own; the runtime says so if it is not.
-  return last ? continued(last, request, `The session ${id}`) : { ...request.session, resume_id: id };
+  if (!last) return { ...request.session, resume_id: id };
+  const session = await continued(last, request, `The session ${id}`);
+  if (session.resume_id === null) {
+    refuse(`The session ${id} never began: job ${last.id} ended before it.`, `Start it with --session-id ${id}.`);
+  }
+  // The name may have moved to a newer session, and stays there.
+  const hasName = session.name !== null && lastNamed(store, session.name)?.id === last.id;
+  return hasName ? session : { ...session, name: null };
 }

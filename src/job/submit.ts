@@ -55,6 +55,12 @@ export async function submit(options: JobOptions, amend = (draft: Draft): Draft 
   return withThread(named.store, record.thread_id, async () => {
     // The session and the files have moved on with the thread, so a resume follows its latest job.
     const parent = action === "resume" ? latestOfThread(named, record) : named;
-    return admit(named.store, options, amend(await draftFromParent(action, parent, ask, delta, env)), secrets);
+    const draft = await draftFromParent(action, parent, ask, delta, env);
+    if (parent.id !== named.id) {
+      draft.request.warnings.push(
+        `Job ${named.id} was resumed before, so this follows job ${parent.id}, its latest round.`,
+      );
+    }
+    return admit(named.store, options, amend(draft), secrets);
   });
 }

@@ -5,6 +5,7 @@ import { Secrets } from "../schema/request.ts";
 import { discardJobDir } from "../store/create.ts";
 import { adoptLock } from "../store/job-lock.ts";
 import { jobDirAt } from "../store/paths.ts";
+import { tidyAfterJob } from "./housekeeping/after-job.ts";
 import { settle } from "./settle.ts";
 import { supervise } from "./supervise.ts";
 
@@ -18,4 +19,5 @@ if (mode === "--settle") {
   const handed = await text(process.stdin);
   if (existsSync(dir.record)) await supervise(lock, Secrets.parse(JSON.parse(handed || "{}")));
   else discardJobDir(dir);
+  await tidyAfterJob(dir.store);
 }

@@ -38,6 +38,10 @@ export function threadBase(store: string, threadId: string, trees: Trees): TreeI
   return readPosition(store, threadId)?.base ?? trees.base;
 }
 
+export function threadMutex(threadId: string): string {
+  return `thread:${threadId}`;
+}
+
 export function latestOfThread(dir: JobDir, record: JobRecord): JobDir {
   return latestJobOf(dir.store, { threadId: record.thread_id }) ?? dir;
 }
@@ -59,7 +63,7 @@ export function withThread<T>(
   action: () => Promise<T>,
   signal?: AbortSignal,
 ): Promise<T> {
-  return withMutex(store, `thread:${threadId}`, action, signal);
+  return withMutex(store, threadMutex(threadId), action, signal);
 }
 
 /** The same for several. Everybody takes them in one order, so no two callers wait for each other. */

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
-import { flag, listFlag, switchFlag, textFlag } from "./flag.ts";
+import { countFlag, flag, listFlag, switchFlag, textFlag } from "./flag.ts";
+import { JobState } from "./job.ts";
 import { JobOptions } from "./job-options.ts";
 
 // The flags that say what a call does and how it answers.
@@ -36,6 +37,37 @@ export const SETTINGS_OPERATIONS = {
   }),
 };
 
+const stateFlag = (help: string): z.ZodMiniOptional<typeof JobState> =>
+  flag(JobState, { kind: "text", value: "state", help });
+
+const hoursFlag = (help: string): z.ZodMiniOptional<z.ZodMiniNumber> =>
+  flag(z.number().check(z.minimum(0)), { kind: "number", value: "hours", help });
+
+export const LEDGER_FLAGS = {
+  ledger: switchFlag("list jobs, newest first"),
+  ledger_limit: countFlag("at most this many (default: 20)", 0),
+  ledger_state: stateFlag("only queued, running, finished, failed, cancelled or paused ones"),
+  ledger_runtime: textFlag("name", "only those of this runtime"),
+  ledger_provider: textFlag("name", "only those of this provider"),
+  ledger_session_id: textFlag("id", "only those of this session, by its id or its name"),
+  ledger_field: textFlag("label", "only those with this --field"),
+  ledger_stats: switchFlag("counts, time and cost by state, runtime, model, role and verdict"),
+  list_sessions: switchFlag("list sessions, each by its last job, newest first"),
+  list_sessions_limit: countFlag("at most this many (default: 20)", 0),
+  list_sessions_cwd: textFlag("dir", "only those of this folder or repository"),
+  list_sessions_provider: textFlag("name", "only those of this provider"),
+  list_sessions_runtime: textFlag("name", "only those of this runtime"),
+  list_sessions_state: stateFlag("only those whose last job is in this state"),
+  list_sessions_role: textFlag("role", "only those of this role"),
+  list_sessions_task_type: textFlag("name", "only those of this kind of task"),
+};
+
+export const HOUSEKEEPING_FLAGS = {
+  prune_terminal_older_than_hours: hoursFlag("delete the jobs that ended this long ago, and their workspaces"),
+  compact_terminal_older_than_hours: hoursFlag("gzip their logs and drop their workspaces; they can still be resumed"),
+  dry_run: switchFlag("only show what a prune or a compaction would do"),
+};
+
 export const ANSWER_FLAGS = {
   job_path: listFlag("job", "a job: its directory, its id, or the start of its id; repeatable", { alias: "--job" }),
   wait_timeout_seconds: flag(z.number().check(z.minimum(0)), {
@@ -52,6 +84,8 @@ export const CallOptions = z.extend(JobOptions, {
   ...RUN_OPERATIONS,
   ...REVIEW_FLAGS,
   ...SETTINGS_OPERATIONS,
+  ...LEDGER_FLAGS,
+  ...HOUSEKEEPING_FLAGS,
   ...ANSWER_FLAGS,
 });
 export type CallOptions = z.infer<typeof CallOptions>;

@@ -27,24 +27,31 @@ export function forgetTotals(store: string): void {
   removeFile(checkpointPath(store));
 }
 
-/** Counts each ended job once, by its last line, and moves the checkpoint up. */
-export function endedTotals(store: string): Totals {
+/**
+ * Counts each ended job once, by its last line, and moves the checkpoint up. The ledger is not sound where a new line
+ * cannot be read, or where what was counted before has changed.
+ */
+export function endedTotals(store: string): { totals: Totals; isSound: boolean } {
   const fd = ignoring(["ENOENT"], () => openSync(ledgerPath(store), "r"));
-  if (fd === null) return new Totals();
+  if (fd === null) return { totals: new Totals(), isSound: false };
   try {
     const saved = tryReadJson(checkpointPath(store), Checkpoint);
     const usable = saved && saved.fingerprint === fingerprint(fd, saved.offset) ? saved : null;
     const totals = new Totals(usable?.tallies);
     const [from, to] = [usable?.offset ?? 0, fstatSync(fd).size];
-    if (from === to) return totals;
-    takeOutSuperseded(fd, from, countNewLines(fd, from, to, totals), totals);
+    // A checkpoint of another inode is only late: it was written while a prune replaced the ledger.
+    const wasAltered = !usable && saved?.fingerprint.startsWith(`${fstatSync(fd).ino} `);
+    if (from === to) return { totals, isSound: !wasAltered };
+    const { counted, unreadable } = countNewLines(fd, from, to, totals);
+    takeOutSuperseded(fd, from, counted, totals);
+    if (wasAltered || unreadable > 0) return { totals, isSound: false };
     const checkpoint = { format: FORMAT, offset: to, fingerprint: fingerprint(fd, to), tallies: totals.tallies() };
     // Never in the middle of a line, which may yet be completed. A store that cannot be written is still counted.
     if (checkpoint.fingerprint.endsWith("\n")) {
       const codes = ["EACCES", "EROFS", "ENOSPC", "EDQUOT", "ENOENT"];
       ignoring(codes, () => writeJson(checkpointPath(store), checkpoint, { durable: false }));
     }
-    return totals;
+    return { totals, isSound: true };
   } finally {
     closeSync(fd);
   }
@@ -56,20 +63,29 @@ function fingerprint(fd: number, offset: number): string {
   return `${fstatSync(fd).ino} ${bytes.toString("latin1")}`;
 }
 
-/** Returns the jobs that may also have a line before `from`. Each other is forgotten at its first line. */
-function countNewLines(fd: number, from: number, to: number, totals: Totals): Set<string> {
+/** `counted` holds the jobs that may also have a line before `from`. Each other is forgotten at its first line. */
+function countNewLines(
+  fd: number,
+  from: number,
+  to: number,
+  totals: Totals,
+): { counted: Set<string>; unreadable: number } {
   const counted = new Set<string>();
+  let unreadable = 0;
   for (const text of linesBackwards(fd, from, to)) {
     const head = headOf(text);
-    if (!head) continue;
-    const line = counted.has(head.id) ? null : parseLine(text);
+    const line = head && !counted.has(head.id) ? parseLine(text) : null;
+    if (!head || (!line && !counted.has(head.id))) {
+      unreadable++;
+      continue;
+    }
     if (line && hasEnded(line.state)) {
       totals.count(line, 1);
       counted.add(line.job_id);
     }
     if (head.first) counted.delete(head.id);
   }
-  return counted;
+  return { counted, unreadable };
 }
 
 function takeOutSuperseded(fd: number, before: number, ids: Set<string>, totals: Totals): void {

@@ -5,9 +5,9 @@ import { DelegateError, messageOf, refuse } from "../schema/errors.ts";
 import { dropClaims } from "./claims.ts";
 import { makeFifos } from "./fifo.ts";
 import { ignoring, namesIn } from "./files.ts";
+import { markIntact } from "./intact.ts";
 import { JobLock } from "./job-lock.ts";
-import { ID_ALPHABET, ID_LENGTH, indexRoot, type JobDir, jobDir, jobsRoot, ledgerPath } from "./paths.ts";
-import { indexedMark } from "./rebuild.ts";
+import { ID_ALPHABET, ID_LENGTH, type JobDir, jobDir, jobsRoot, ledgerPath } from "./paths.ts";
 
 const newId = customAlphabet(ID_ALPHABET, ID_LENGTH);
 const HINT = "Name a folder of your own with --artifacts-root.";
@@ -54,7 +54,7 @@ function openStore(store: string): void {
     chmodSync(store, 0o700);
     ignoring(["EEXIST"], () => writeFileSync(join(store, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 }));
   }
-  mkdirSync(indexRoot(store), { recursive: true, mode: 0o700 });
-  for (const file of [ledgerPath(store), indexedMark(store)]) writeFileSync(file, "", { flag: "a", mode: 0o600 });
+  writeFileSync(ledgerPath(store), "", { flag: "a", mode: 0o600 });
+  markIntact(store);
   mkdirSync(jobsRoot(store), { recursive: true, mode: 0o700 });
 }

@@ -14,6 +14,7 @@ import type * as z from "zod/mini";
 import { DelegateError, hasCode, messageOf, refuse } from "../schema/errors.ts";
 import { FORMAT, JobRecord } from "../schema/job.ts";
 import { Handoff, Outcome } from "../schema/outcome.ts";
+import { outcomeIn, recordIn } from "./moved.ts";
 import type { JobDir } from "./paths.ts";
 
 const DAMAGED_HINT = "Restore the file from a backup, or delete the job's directory.";
@@ -72,19 +73,21 @@ export function tryReadJson<T>(path: string, shape: z.ZodMiniType<T>): T | null 
 }
 
 export function readRecord(dir: JobDir): JobRecord {
-  return readJson(dir.record, JobRecord);
+  return recordIn(dir, readJson(dir.record, JobRecord));
 }
 
 export function tryReadRecord(dir: JobDir): JobRecord | null {
-  return tryReadJson(dir.record, JobRecord);
+  const record = tryReadJson(dir.record, JobRecord);
+  return record && recordIn(dir, record);
 }
 
 export function readOutcome(dir: JobDir): Outcome {
-  return readJson(dir.outcome, Outcome);
+  return outcomeIn(dir, readJson(dir.outcome, Outcome));
 }
 
 export function tryReadOutcome(dir: JobDir): Outcome | null {
-  return tryReadJson(dir.outcome, Outcome);
+  const outcome = tryReadJson(dir.outcome, Outcome);
+  return outcome && outcomeIn(dir, outcome);
 }
 
 export function readHandoff(dir: JobDir): Handoff {

@@ -5,9 +5,10 @@ import { join } from "node:path";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
 import { digest } from "./builtins.ts";
 import { tryReadRecord } from "./files.ts";
-import { addLookups } from "./lookup.ts";
-import { indexRoot, type JobDir, jobDir } from "./paths.ts";
+import { addLookups, lookUp } from "./lookup.ts";
+import { indexDir, type JobDir, jobDir } from "./paths.ts";
 import { addToTimeline, readTimeline, removeFromTimeline } from "./timeline.ts";
+import { noteIfWarm } from "./warm.ts";
 
 export interface Job {
   dir: JobDir;
@@ -15,14 +16,14 @@ export interface Job {
 }
 
 export const timelines = {
-  live: (store: string): string => join(indexRoot(store), "live"),
+  live: (store: string): string => join(indexDir(store, "live"), "all"),
   open: (store: string, sourceRoot: string): string => join(openRoot(store), digest(sourceRoot)),
-  uncollected: (store: string, sourceRoot: string): string => join(indexRoot(store), "uncollected", digest(sourceRoot)),
-  routing: (store: string, routingKey: string): string => join(indexRoot(store), "routing", digest(routingKey)),
+  uncollected: (store: string, sourceRoot: string): string => join(indexDir(store, "uncollected"), digest(sourceRoot)),
+  routing: (store: string, routingKey: string): string => join(indexDir(store, "routing"), digest(routingKey)),
 };
 
 export function openRoot(store: string): string {
-  return join(indexRoot(store), "open");
+  return indexDir(store, "open");
 }
 
 export function collectedMark(dir: JobDir): string {
@@ -50,9 +51,16 @@ export function reindex(dir: JobDir, before: JobRecord | null, after: JobRecord 
   if (after) {
     for (const timeline of is) if (!was.includes(timeline)) addToTimeline(timeline, after);
     addLookups(dir.store, before, after);
+    noteIfWarm(dir.store, after);
   }
   change?.();
   if (before) for (const timeline of was) if (!is.includes(timeline)) removeFromTimeline(timeline, before);
+}
+
+/** For a rebuild, which adds the lookups by itself. */
+export function addToIndexes(dir: JobDir, record: JobRecord): void {
+  for (const timeline of timelinesOf(dir, record)) addToTimeline(timeline, record);
+  noteIfWarm(dir.store, record);
 }
 
 export function jobsOn(store: string, timeline: string): Generator<Job> {
@@ -65,6 +73,12 @@ export function* loadJobs(store: string, ids: Iterable<string>): Generator<Job> 
     const record = tryReadRecord(dir);
     if (record) yield { dir, record };
   }
+}
+
+/** The jobs that share a workspace, newest first. */
+export function jobsOfThread(store: string, threadId: string): Job[] {
+  const jobs = [...loadJobs(store, new Set(lookUp(store, { threadId })))];
+  return jobs.filter((job) => job.record.thread_id === threadId);
 }
 
 export function* liveJobs(store: string): Generator<Job> {

@@ -3,7 +3,7 @@ import { tryReadOutcome, tryReadRecord } from "./files.ts";
 import { liveJobs } from "./indexes.ts";
 import { entryOf, type LedgerEntry, type LedgerLine, lineOf, parseLine } from "./ledger-entry.ts";
 import { jobDir, ledgerPath } from "./paths.ts";
-import { ensureIndexed } from "./rebuild.ts";
+import { checkLedger, rebuildLedger } from "./rebuild.ts";
 import { tailOf } from "./tail.ts";
 
 export interface LedgerQuery {
@@ -38,9 +38,19 @@ export function listLedger(store: string, { limit, sessionId, ...filters }: Ledg
 }
 
 /** Live jobs come from their index, and ended ones from the ledger's tail, read only as far back as needed. */
-export function newestLines(store: string, { limit, where, needles = [], accept }: LineQuery): LedgerLine[] {
-  ensureIndexed(store);
-  if (limit < 1) return [];
+export function newestLines(store: string, query: LineQuery): LedgerLine[] {
+  checkLedger(store);
+  if (query.limit < 1) return [];
+  let isSpoilt = false;
+  const lines = search(store, query, () => {
+    isSpoilt = true;
+  });
+  if (!isSpoilt) return lines;
+  rebuildLedger(store);
+  return search(store, query, () => {});
+}
+
+function search(store: string, { limit, where, needles = [], accept }: LineQuery, onSpoilt: () => void): LedgerLine[] {
   const wanted = Object.entries(where).filter(([, value]) => value !== undefined);
   const best: LedgerLine[] = [];
   const taken = new Set<string>();
@@ -64,7 +74,10 @@ export function newestLines(store: string, { limit, where, needles = [], accept 
   const fieldNeedles = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);
   for (const text of tailOf(ledgerPath(store), [...fieldNeedles, ...needles, HAS_ENDED])) {
     const line = parseLine(text);
-    if (!line) continue;
+    if (!line) {
+      onSpoilt();
+      continue;
+    }
     if (!canEnter(line.at)) break;
     if (!taken.has(line.job_id) && canEnter(line.created_at)) offer(confirmed(store, line));
   }

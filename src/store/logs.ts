@@ -1,27 +1,39 @@
-import { createReadStream, createWriteStream, existsSync, renameSync, statSync } from "node:fs";
+import { createReadStream, createWriteStream, existsSync, renameSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { hasCode } from "../schema/errors.ts";
 import { flush, removeFile, uniqueName } from "./files.ts";
 import type { JobDir } from "./paths.ts";
 
+function plainLogs(dir: JobDir): string[] {
+  return [dir.events, dir.stdout, dir.stderr].filter((log) => existsSync(log));
+}
+
+export function hasPlainLogs(dir: JobDir): boolean {
+  return plainLogs(dir).length > 0;
+}
+
 /** Replaces each log of an ended job with `<log>.gz`, and returns the bytes freed. Harmless to repeat. */
-export async function compactLogs(dir: JobDir): Promise<number> {
+export async function compactLogs(dir: JobDir, { dryRun = false }: { dryRun?: boolean } = {}): Promise<number> {
   let freed = 0;
-  for (const log of [dir.events, dir.stdout, dir.stderr]) if (existsSync(log)) freed += await compact(log);
+  for (const log of plainLogs(dir)) freed += await compact(log, dryRun);
   return Math.max(0, freed);
 }
 
-async function compact(log: string): Promise<number> {
+async function compact(log: string, dryRun: boolean): Promise<number> {
   const temporary = `${log}.${uniqueName()}.tmp`;
   try {
-    const source = createReadStream(log);
-    await pipeline(source, createGzip(), createWriteStream(temporary, { mode: 0o600 }));
-    const freed = source.bytesRead - statSync(temporary).size;
-    flush(temporary);
-    renameSync(temporary, `${log}.gz`);
-    removeFile(log);
-    return freed;
+    const [source, packed] = [
+      createReadStream(log),
+      createWriteStream(dryRun ? "/dev/null" : temporary, { mode: 0o600 }),
+    ];
+    await pipeline(source, createGzip(), packed);
+    if (!dryRun) {
+      flush(temporary);
+      renameSync(temporary, `${log}.gz`);
+      removeFile(log);
+    }
+    return source.bytesRead - packed.bytesWritten;
   } catch (error) {
     // Another call compacted or pruned the job first.
     if (hasCode(error, "ENOENT")) return 0;

@@ -7,7 +7,7 @@ import { digest } from "./builtins.ts";
 import { namesIn } from "./files.ts";
 import { appendLine, filterLines } from "./line-file.ts";
 import { withMutexSync } from "./mutex.ts";
-import { ID_LENGTH, indexRoot } from "./paths.ts";
+import { ID_LENGTH, indexDir } from "./paths.ts";
 import { tailOf } from "./tail.ts";
 
 export type LookupKey = { sessionId: string } | { sessionName: string } | { threadId: string };
@@ -17,7 +17,7 @@ const LOOKUP_MUTEX = "store:lookup";
 const SORT_WINDOW = 256;
 
 function lookupRoot(store: string): string {
-  return join(indexRoot(store), "lookup");
+  return indexDir(store, "lookup");
 }
 
 function hashOf(key: LookupKey): string {
@@ -36,23 +36,41 @@ export function hasKey(record: JobRecord, key: LookupKey): boolean {
   return hashesOf(record).includes(hashOf(key));
 }
 
+function lineOf(hash: string, record: JobRecord): string {
+  return `${hash} ${record.created_at} ${record.job_id}`;
+}
+
+function append(store: string, shard: string, lines: string): void {
+  const path = join(lookupRoot(store), shard);
+  const prepare = (): void => {
+    mkdirSync(lookupRoot(store), { recursive: true, mode: 0o700 });
+    writeFileSync(path, "", { flag: "a", mode: 0o600 });
+  };
+  appendLine({ store, path, mutex: LOOKUP_MUTEX, prepare }, lines);
+}
+
 export function addLookups(store: string, before: JobRecord | null, after: JobRecord): void {
   const known = before ? hashesOf(before) : [];
-  for (const hash of hashesOf(after)) {
-    if (known.includes(hash)) continue;
-    const path = join(lookupRoot(store), hash.slice(0, 2));
-    const prepare = (): void => {
-      mkdirSync(lookupRoot(store), { recursive: true, mode: 0o700 });
-      writeFileSync(path, "", { flag: "a", mode: 0o600 });
-    };
-    appendLine({ store, path, mutex: LOOKUP_MUTEX, prepare }, `${hash} ${after.created_at} ${after.job_id}`);
-  }
+  for (const hash of hashesOf(after)) if (!known.includes(hash)) append(store, hash.slice(0, 2), lineOf(hash, after));
+}
+
+/** Adds the jobs that `list` names, in any order, with one write to each file. */
+export function addAllLookups(store: string, list: (add: (record: JobRecord) => void) => void): void {
+  const shards = new Map<string, string[]>();
+  list((record) => {
+    for (const hash of hashesOf(record)) {
+      const lines = shards.get(hash.slice(0, 2)) ?? [];
+      shards.set(hash.slice(0, 2), lines);
+      lines.push(lineOf(hash, record));
+    }
+  });
+  for (const [shard, lines] of shards) append(store, shard, lines.sort().join("\n"));
 }
 
 /** The ids of the jobs that have or had this key, newest first. */
 export function* lookUp(store: string, key: LookupKey): Generator<string> {
   const hash = hashOf(key);
-  const idsOf = (lines: string[]): string[] => lines.sort().reverse().map(idOf);
+  const idsOf = (lines: string[]): string[] => [...new Set(lines)].sort().reverse().map(idOf);
   const window: string[] = [];
   for (const line of tailOf(join(lookupRoot(store), hash.slice(0, 2)), [hash])) {
     if (window.push(line) === SORT_WINDOW) yield* idsOf(window.splice(0));

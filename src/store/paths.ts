@@ -87,6 +87,12 @@ export function indexRoot(store: string): string {
   return join(store, "index");
 }
 
+export const INDEXES = ["live", "open", "uncollected", "routing", "lookup", "warm"] as const;
+
+export function indexDir(store: string, name: (typeof INDEXES)[number]): string {
+  return join(indexRoot(store), name);
+}
+
 /** Holds what is on its way into or out of the store. */
 export function scratchRoot(store: string): string {
   return join(store, "tmp");

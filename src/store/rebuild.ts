@@ -1,30 +1,37 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
 import { hasEnded } from "../schema/job.ts";
 import { endedTotals, forgetTotals } from "./checkpoint.ts";
-import { removeFile, tryReadOutcome, tryReadRecord } from "./files.ts";
+import { tryReadOutcome, tryReadRecord } from "./files.ts";
 import { allJobDirs } from "./find.ts";
-import { loadJobs, reindex } from "./indexes.ts";
+import { addToIndexes, loadJobs } from "./indexes.ts";
+import { looksIntact, markIntact, unmarkIntact } from "./intact.ts";
 import { lineOf } from "./ledger-entry.ts";
 import { replaceLines } from "./line-file.ts";
+import { addAllLookups } from "./lookup.ts";
 import { withMutexSync } from "./mutex.ts";
 import { ID_LENGTH, indexRoot, jobsRoot, ledgerPath } from "./paths.ts";
+import { Totals } from "./totals.ts";
 
 /** Held by whoever replaces the ledger. Those who append only wait for it. */
 export const LEDGER_MUTEX = "store:ledger";
 
-/** Present once the indexes cover every job. */
-export function indexedMark(store: string): string {
-  return join(indexRoot(store), "complete");
-}
-
-function needsRebuild(store: string): boolean {
-  return !(existsSync(ledgerPath(store)) && existsSync(indexedMark(store))) && existsSync(jobsRoot(store));
-}
-
-/** Rebuilds the ledger and the indexes if either is missing. */
+/** Rebuilds the ledger and the indexes if a part is missing. */
 export function ensureIndexed(store: string): void {
-  if (needsRebuild(store)) withMutexSync(store, LEDGER_MUTEX, () => needsRebuild(store) && rebuild(store));
+  if (looksIntact(store) || !existsSync(jobsRoot(store))) return;
+  withMutexSync(store, LEDGER_MUTEX, () => looksIntact(store) || rebuild(store));
+}
+
+/** The totals of the ended jobs. Counting the newest lines also shows a ledger that was cut or spoilt, which is rebuilt. */
+export function checkLedger(store: string): Totals {
+  if (!existsSync(jobsRoot(store))) return new Totals();
+  ensureIndexed(store);
+  const counted = endedTotals(store);
+  if (counted.isSound) return counted.totals;
+  return withMutexSync(store, LEDGER_MUTEX, () => {
+    // What looked torn may have been a line on its way in, or a ledger that was just being replaced.
+    if (!endedTotals(store).isSound) rebuild(store);
+    return endedTotals(store).totals;
+  });
 }
 
 /** Makes the ledger and the indexes anew from the job directories, and says how many jobs they hold. */
@@ -33,25 +40,29 @@ export function rebuildLedger(store: string): number {
 }
 
 function rebuild(store: string): number {
-  removeFile(indexedMark(store));
-  const order: string[] = [];
-  for (const dir of allJobDirs(store)) {
-    const record = tryReadRecord(dir);
-    if (record) order.push(`${record.created_at} ${dir.id}`);
-  }
-  const ids = order.sort().map((item) => item.slice(-ID_LENGTH));
+  unmarkIntact(store);
   mkdirSync(indexRoot(store), { recursive: true, mode: 0o700 });
+  const order: string[] = [];
   // Added to what is there: a job that is being published right now has its entries before its job.json.
-  for (const { dir, record } of loadJobs(store, ids)) reindex(dir, null, record);
+  addAllLookups(store, (add) => {
+    for (const dir of allJobDirs(store)) {
+      const record = tryReadRecord(dir);
+      if (!record) continue;
+      order.push(`${record.created_at} ${dir.id}`);
+      add(record);
+    }
+  });
+  const ids = order.sort().map((item) => item.slice(-ID_LENGTH));
   forgetTotals(store);
-  replaceLines(ledgerPath(store), linesOf(store, ids));
-  writeFileSync(indexedMark(store), "", { mode: 0o600 });
+  replaceLines(ledgerPath(store), indexedLines(store, ids));
+  markIntact(store);
   endedTotals(store);
   return ids.length;
 }
 
-function* linesOf(store: string, ids: string[]): Generator<string> {
+function* indexedLines(store: string, ids: string[]): Generator<string> {
   for (const { dir, record } of loadJobs(store, ids)) {
+    addToIndexes(dir, record);
     const outcome = hasEnded(record.state) ? tryReadOutcome(dir) : null;
     yield JSON.stringify({ ...lineOf(dir, record, outcome), first: true, at: record.created_at });
   }

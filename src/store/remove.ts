@@ -1,20 +1,18 @@
-import { existsSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { hasEnded } from "../schema/job.ts";
 import { endedTotals, forgetTotals } from "./checkpoint.ts";
 import { dropClaims } from "./claims.ts";
-import { isFifoHeld } from "./fifo.ts";
-import { ignoring, namesIn, tryReadRecord, uniqueName } from "./files.ts";
+import { ignoring, tryReadRecord, uniqueName } from "./files.ts";
 import { reindex } from "./indexes.ts";
+import { markIntact } from "./intact.ts";
 import { headOf } from "./ledger-entry.ts";
 import { filterLines } from "./line-file.ts";
 import { discardFolder } from "./lock-folder.ts";
 import { forgetLookups } from "./lookup.ts";
 import { withMutexSync } from "./mutex.ts";
 import { type JobDir, ledgerPath, scratchRoot } from "./paths.ts";
-import { LEDGER_MUTEX } from "./rebuild.ts";
-
-const DAY_MS = 24 * 60 * 60 * 1000;
+import { checkLedger, LEDGER_MUTEX } from "./rebuild.ts";
 
 /** An ended job vanishes in one step. Follow a round of removals with one `forgetJobs`. */
 export function removeJobDir(dir: JobDir): void {
@@ -31,25 +29,15 @@ export function removeJobDir(dir: JobDir): void {
 export function forgetJobs(store: string, ids: Iterable<string>): void {
   const forgotten = new Set(ids);
   if (forgotten.size === 0 || !existsSync(ledgerPath(store))) return;
+  checkLedger(store);
   withMutexSync(store, LEDGER_MUTEX, () => {
     forgetTotals(store);
     filterLines(ledgerPath(store), (line) => {
       const head = headOf(line);
       return head !== null && !forgotten.has(head.id);
     });
+    markIntact(store);
   });
   forgetLookups(store, forgotten);
   endedTotals(store);
-  sweepScratch(store);
-}
-
-/** Removes what killed processes left on its way in or out. */
-function sweepScratch(store: string): void {
-  for (const name of namesIn(scratchRoot(store))) {
-    if (!/^\d+-[0-9a-z]+$/.test(name)) continue;
-    const folder = join(scratchRoot(store), name);
-    const changed = statSync(folder, { throwIfNoEntry: false })?.ctimeMs ?? Date.now();
-    // A bid for a mutex may wait for any length of time, and holds a FIFO of its own name.
-    if (Date.now() - changed > DAY_MS && !isFifoHeld(join(folder, name))) discardFolder(folder);
-  }
 }

@@ -1,7 +1,6 @@
-import { endedTotals } from "./checkpoint.ts";
 import { liveJobs } from "./indexes.ts";
 import { lineOf } from "./ledger-entry.ts";
-import { ensureIndexed } from "./rebuild.ts";
+import { checkLedger } from "./rebuild.ts";
 import { emptyTally, type Tally, UNITS_PER_USD } from "./totals.ts";
 
 export interface Figures {
@@ -27,8 +26,7 @@ export interface LedgerStats extends Omit<Figures, "jobs"> {
 }
 
 export function ledgerStats(store: string): LedgerStats {
-  ensureIndexed(store);
-  const totals = endedTotals(store);
+  const totals = checkLedger(store);
   for (const { dir, record } of liveJobs(store)) totals.count(lineOf(dir, record, null), 1);
   const tallies = totals.tallies().sort((a, b) => b.jobs - a.jobs || (a.name < b.name ? -1 : 1));
 

@@ -3,12 +3,12 @@ import { rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { DelegateError, messageOf } from "../schema/errors.ts";
 import type { TreeId, Workspace } from "../schema/workspace.ts";
-import { removeTree, statOf, walk } from "./disk.ts";
+import { realPath, removeTree, statOf, walk } from "./disk.ts";
 import { mirrorDependencies } from "./mirror.ts";
 import { readOrigin } from "./origin.ts";
 import { cargoTargetDir } from "./paths.ts";
 import { dependenciesOf, fillFromTree, mirrorOf } from "./populate.ts";
-import { ancestorsOf } from "./raw-path.ts";
+import { ancestorsOf, isInside } from "./raw-path.ts";
 import { readDropped, readRecord, recordPath, writeRecord } from "./records.ts";
 import { checkOut } from "./restore.ts";
 import { scan } from "./scan.ts";
@@ -49,6 +49,7 @@ export async function removeWorkspace(stateDir: string): Promise<void> {
 export async function reviveWorkspace(workspace: Workspace, tree: TreeId, signal?: AbortSignal): Promise<void> {
   if (workspace.mode === "shared") return;
   try {
+    await followMove(workspace);
     const dropped = statOf(workspace.root, "")?.isDirectory() ? await readDropped(workspace) : "files";
     if (dropped !== "files")
       await checkOut(workspace, await scan(workspace, await readRecord(workspace, "latest")), tree);
@@ -57,6 +58,15 @@ export async function reviveWorkspace(workspace: Workspace, tree: TreeId, signal
   } catch (cause) {
     throw new DelegateError("workspace_error", `Cannot rebuild ${workspace.root}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** In a store that was moved or copied, the registration and the virtualenvs name the old place, so all is made anew. */
+async function followMove(workspace: Workspace): Promise<void> {
+  const settings = await readRecord(workspace, "settings");
+  if (settings.root === workspace.root) return;
+  await dropFiles(workspace);
+  const storeRoot = dirname(dirname(workspace.state_dir));
+  await writeRecord(workspace, "settings", { ...settings, root: workspace.root, store_root: storeRoot });
 }
 
 async function bringBack(
@@ -86,5 +96,7 @@ async function unregister(stateDir: string): Promise<void> {
   const place = { state_dir: stateDir };
   if (!existsSync(recordPath(place, "settings"))) return;
   const { root, registered_in } = await readRecord(place, "settings");
+  // In a copy of a store, the registration is still the original's.
+  if (!isInside(realPath(stateDir), root) && existsSync(root)) return;
   if (registered_in !== null) await unregisterWorktree(registered_in, root);
 }

@@ -72,6 +72,7 @@ export function outcomeOf(dir, record, changes = {}) {
     tool_calls: 1,
     duration_ms: 1000,
     result: null,
+    completion_contract: "default",
     structured_output: null,
     completion: null,
     summary: "Done.",

@@ -101,7 +101,7 @@ test("an accepted patch costs its thread's rounds, and an unknown cost is not ze
 test("a landing that marks several jobs is one patch, in whatever order they are marked", () => {
   for (const order of ["reverse", "slice"]) {
     const store = scratch(onTestFinished);
-    const from = (base) => ({ trees: { base, start: base, end: "end" } });
+    const from = (base) => ({ trees: { base, origin: "o", start: base, end: "end" } });
     const first = ended(store, from("a"), { total_cost_usd: 1 });
     const round = (parent, base, cost) =>
       ended(store, { ...from(base), ...after(parent, "resume"), thread_id: first.id }, { total_cost_usd: cost });

@@ -5,15 +5,15 @@ import type { Trees } from "../../schema/job.ts";
 import type { Request } from "../../schema/request.ts";
 import { clipStart } from "../../schema/text.ts";
 import type { TreeId, Workspace } from "../../schema/workspace.ts";
-import { readRecord } from "../../store/files.ts";
 import type { JobLock } from "../../store/job-lock.ts";
-import { jobDirAt, threadDir } from "../../store/paths.ts";
+import { threadDir } from "../../store/paths.ts";
 import { reviveWorkspace } from "../../workspace/drop.ts";
 import { prepareWorkspace } from "../../workspace/prepare.ts";
 import { carryOver, peekSnapshot } from "../../workspace/snapshot.ts";
 import { isolatedRoot, type Place, runInWorkspace } from "../commands.ts";
 import { type Earlier, earlierJobs } from "../earlier.ts";
 import { unconfirmed } from "../judge.ts";
+import { startingPoint } from "../starting-point.ts";
 import { threadBase } from "../thread.ts";
 import { workFiles } from "../work-files.ts";
 
@@ -25,12 +25,11 @@ interface Run {
 }
 
 /** The files that a fork starts on, and the base that its patch keeps. */
-function forkPoint({ lineage }: Request): { workspace: Workspace; tree: TreeId; base: TreeId } | undefined {
-  if (lineage?.action !== "fork") return undefined;
-  const parent = jobDirAt(lineage.parent_job_path);
-  const { workspace, trees, thread_id: threadId } = readRecord(parent);
-  if (!workspace || workspace.mode === "shared" || !trees?.end) return undefined;
-  return { workspace, tree: trees.end, base: threadBase(parent.store, threadId, trees) };
+function forkPoint(lock: JobLock): { workspace: Workspace; tree: TreeId; base: TreeId } | undefined {
+  const parent = startingPoint(lock.record().lineage);
+  if (!parent?.workspace || !parent.trees?.end) return undefined;
+  const base = threadBase(lock.dir.store, parent.thread_id, parent.trees);
+  return { workspace: parent.workspace, tree: parent.trees.end, base };
 }
 
 /** Where no patch could be taken of the last worker's work, it is only in the files, which must not be put back. */
@@ -80,7 +79,7 @@ export async function prepare(
     };
   }
   const policy = request.execution_policy;
-  const startFrom = forkPoint(request);
+  const startFrom = forkPoint(lock);
   const { workspace, tree } = await prepareWorkspace({
     source: request.source,
     mode: policy.workspace_mode,

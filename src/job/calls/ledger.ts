@@ -1,0 +1,51 @@
+import { existsSync } from "node:fs";
+import type { CallOptions } from "../../schema/call-options.ts";
+import { refuse } from "../../schema/errors.ts";
+import { listLedger } from "../../store/ledger.ts";
+import { listSessions } from "../../store/sessions.ts";
+import { ledgerStats } from "../../store/stats.ts";
+import { realPath } from "../../workspace/disk.ts";
+import { settleLostJobs } from "../housekeeping/lost.ts";
+import { EXIT, type Reply, storeOf } from "./call.ts";
+
+const DEFAULT_LIMIT = 20;
+
+async function settledStore(options: CallOptions): Promise<string> {
+  const store = storeOf(options);
+  await settleLostJobs(store);
+  return store;
+}
+
+export async function ledger(options: CallOptions): Promise<Reply> {
+  const jobs = listLedger(await settledStore(options), {
+    limit: options.ledger_limit ?? DEFAULT_LIMIT,
+    state: options.ledger_state,
+    runtime: options.ledger_runtime?.toLowerCase(),
+    provider: options.ledger_provider,
+    sessionId: options.ledger_session_id,
+    field: options.ledger_field,
+  });
+  return { exitCode: EXIT.done, body: { ok: true, jobs } };
+}
+
+export async function stats(options: CallOptions): Promise<Reply> {
+  return { exitCode: EXIT.done, body: { ok: true, ...ledgerStats(await settledStore(options)) } };
+}
+
+export async function sessions(options: CallOptions): Promise<Reply> {
+  const { list_sessions_cwd: folder } = options;
+  const found = listSessions(await settledStore(options), {
+    limit: options.list_sessions_limit ?? DEFAULT_LIMIT,
+    cwd: folder && realPath(folder),
+    provider: options.list_sessions_provider,
+    runtime: options.list_sessions_runtime?.toLowerCase(),
+    state: options.list_sessions_state,
+    role: options.list_sessions_role?.toLowerCase(),
+    taskType: options.list_sessions_task_type,
+  });
+  // A folder that has been deleted still has its sessions.
+  if (folder && found.length === 0 && !existsSync(folder)) {
+    refuse(`--list-sessions-cwd ${folder} does not exist.`, "Name the project's folder.");
+  }
+  return { exitCode: EXIT.done, body: { ok: true, sessions: found } };
+}

@@ -1,0 +1,52 @@
+import { dirname } from "node:path";
+import type { Workspace } from "../../schema/workspace.ts";
+import { removeFile } from "../../store/files.ts";
+import type { Job } from "../../store/indexes.ts";
+import { compactLogs, hasPlainLogs } from "../../store/logs.ts";
+import { forgetWarm } from "../../store/warm.ts";
+import { dropFiles } from "../../workspace/drop.ts";
+import { cargoTargetDir } from "../../workspace/paths.ts";
+import { workFiles } from "../work-files.ts";
+import { isUncaptured } from "./needs.ts";
+import type { Report, Thread } from "./round.ts";
+import { sizeOf } from "./size.ts";
+import { unreviewedPatches } from "./unreviewed.ts";
+
+export function isolatedWorkspace(jobs: Job[]): Workspace | null {
+  const workspace = jobs.find(({ record }) => record.workspace)?.record.workspace;
+  return workspace && workspace.mode !== "shared" ? workspace : null;
+}
+
+/** Deletes the workspace's files, keeps its snapshots, and returns the bytes freed. */
+export async function dropThreadFiles({ store, id, jobs }: Thread, dryRun: boolean): Promise<number> {
+  const workspace = isolatedWorkspace(jobs);
+  if (!workspace) return 0;
+  const size = sizeOf(dirname(workspace.root)) + sizeOf(cargoTargetDir(workspace));
+  if (dryRun) return size;
+  if (size > 0) await dropFiles(workspace);
+  forgetWarm(store, id);
+  return size;
+}
+
+/** Gzips the logs of a thread's due jobs, and drops its files unless a younger job has them. */
+export async function compactThread(thread: Thread, report: Report, dryRun: boolean): Promise<void> {
+  const { jobs, due } = thread;
+  const [last] = jobs;
+  if (!last) return;
+  let dropped = 0;
+  if (isUncaptured(jobs) && isolatedWorkspace(jobs)) {
+    report.warnings.push(`The workspace of job ${last.dir.id} stays: no patch could be taken of the work in it.`);
+  } else if (due.length === jobs.length) {
+    dropped = await dropThreadFiles(thread, dryRun);
+  }
+  report.freed_bytes += dropped;
+
+  const changed = due.filter((job) => hasPlainLogs(job.dir) || (job === last && dropped > 0));
+  for (const { dir } of changed.toReversed()) {
+    const { baseline } = workFiles(dir);
+    report.freed_bytes += (await compactLogs(dir, { dryRun })) + sizeOf(baseline);
+    if (!dryRun) removeFile(baseline);
+    report.cleared.push(dir.id);
+  }
+  report.unreviewed.push(...unreviewedPatches({ ...thread, due: changed }));
+}

@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { namesIn, tryReadJson } from "../../store/files.ts";
+import { isHeld } from "../../store/holder.ts";
+import { liveJobs } from "../../store/indexes.ts";
+import { ensureIndexed } from "../../store/rebuild.ts";
+import { currentRecord } from "../current.ts";
+import { journalsRoot, mendLanding } from "../landing/unfinished.ts";
+
+const JournalHead = z.object({ landing: z.object({ source_root: z.string() }) });
+
+/** Sees to killed landings, and ends each job that only seems to be running. One failure stops no other. */
+export async function settleLostJobs(store: string): Promise<void> {
+  ensureIndexed(store);
+  for (const name of namesIn(journalsRoot(store))) {
+    const journal = tryReadJson(join(journalsRoot(store), name), JournalHead);
+    if (journal) await mendLanding(store, journal.landing.source_root);
+  }
+  const unheld = [...liveJobs(store)].filter(({ dir, record }) => record.phase !== "unclaimed" && !isHeld(dir));
+  for (const { dir } of unheld) await currentRecord(dir).catch(() => {});
+}

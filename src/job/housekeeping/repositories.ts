@@ -1,0 +1,70 @@
+// A source that has moved takes its worktree registrations along, so they are looked for wherever it may be now.
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { messageOf } from "../../schema/errors.ts";
+import type { JobRecord } from "../../schema/job.ts";
+import { jobsOfThread } from "../../store/indexes.ts";
+import { ID_PATTERN, threadDir } from "../../store/paths.ts";
+import { entriesOf, realPath } from "../../workspace/disk.ts";
+import { commonDirOf } from "../../workspace/git-dir.ts";
+import { toText } from "../../workspace/raw-path.ts";
+import { unregisterWorktree } from "../../workspace/worktree.ts";
+import { ifThreadFree } from "./hold.ts";
+import { whyInUse } from "./needs.ts";
+
+function orNull<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch {
+    return null;
+  }
+}
+
+function childrenOf(folder: string): string[] {
+  return entriesOf(folder, "").map(({ name }) => join(folder, toText(name)));
+}
+
+export class Repositories {
+  readonly #store: string;
+  readonly #commonDirs = new Set<string>();
+  readonly #searched = new Set<string>();
+
+  constructor(store: string, cwd: string) {
+    this.#store = store;
+    for (let folder = realPath(cwd); folder !== dirname(folder); folder = dirname(folder)) this.#noteCheckout(folder);
+  }
+
+  /** Call it while the job's workspace is still there. */
+  note({ source, workspace }: JobRecord): void {
+    if (source.git_common_dir === null) return;
+    this.#commonDirs.add(source.git_common_dir);
+    if (workspace?.mode !== "worktree" || existsSync(source.git_common_dir)) return;
+    // After `git worktree repair`, the workspace says where its repository is. A renamed one is beside its old place.
+    this.#noteCheckout(workspace.root);
+    const parent = dirname(source.root);
+    if (!this.#searched.has(parent)) for (const sibling of childrenOf(parent)) this.#noteCheckout(sibling);
+    this.#searched.add(parent);
+  }
+
+  /** Takes back each registration of a workspace of this store whose files are gone, and no other. */
+  async unregisterDropped(warnings: string[]): Promise<void> {
+    const store = this.#store;
+    const prefix = `${realPath(threadDir(store, ""))}/`;
+    for (const commonDir of this.#commonDirs) {
+      for (const entry of childrenOf(join(commonDir, "worktrees"))) {
+        const root = orNull(() => dirname(resolve(entry, readFileSync(join(entry, "gitdir"), "utf8").trimEnd())));
+        const [threadId = ""] = root?.startsWith(prefix) ? root.slice(prefix.length).split("/") : [];
+        if (!root || !ID_PATTERN.test(threadId) || existsSync(root)) continue;
+        await ifThreadFree(store, threadId, undefined, async () => {
+          if (!existsSync(root) && !whyInUse(store, jobsOfThread(store, threadId)))
+            await unregisterWorktree(commonDir, root);
+        }).catch((error) => warnings.push(`${root} is still registered in ${commonDir}: ${messageOf(error)}`));
+      }
+    }
+  }
+
+  #noteCheckout(folder: string): void {
+    const commonDir = orNull(() => commonDirOf(folder));
+    if (commonDir && existsSync(commonDir)) this.#commonDirs.add(commonDir);
+  }
+}

@@ -1,0 +1,124 @@
+// One prune or compaction: thread by thread, each under its mutex, and then what killed processes left.
+import { existsSync } from "node:fs";
+import { messageOf } from "../../schema/errors.ts";
+import { hasEnded, type JobRecord } from "../../schema/job.ts";
+import { readRecord } from "../../store/files.ts";
+import { allJobDirs } from "../../store/find.ts";
+import { type Job, jobsOfThread } from "../../store/indexes.ts";
+import { ID_PATTERN, jobDir, jobsRoot } from "../../store/paths.ts";
+import { checkLedger, rebuildLedger } from "../../store/rebuild.ts";
+import { forgetJobs } from "../../store/remove.ts";
+import { ifThreadFree } from "./hold.ts";
+import { sweepLeftovers } from "./leftovers.ts";
+import { settleLostJobs } from "./lost.ts";
+import { endedBy, wholesOf, whyInUse } from "./needs.ts";
+import { Repositories } from "./repositories.ts";
+
+const HOUR_MS = 3_600_000;
+
+export interface Order {
+  store: string;
+  hours: number;
+  dryRun: boolean;
+  keepsPaused: boolean;
+  /** Where the caller is, which may be where a source has moved to. */
+  cwd: string;
+}
+
+export interface Report {
+  cleared: string[];
+  /** The jobs that are live, or that are old enough and stay all the same. */
+  kept: { job_id: string; reason: string }[];
+  freed_bytes: number;
+  /** The patches among `cleared` that nobody accepted or rejected. */
+  unreviewed: { job_id: string; title: string; source: string; patch_path: string }[];
+  warnings: string[];
+}
+
+interface Survey {
+  /** The ids of the jobs that are old enough, by thread. */
+  threads: Map<string, string[]>;
+  /** The parts whose whole has a patch of its own. Noted first, as the whole may be pruned before them. */
+  attempts: Set<string>;
+}
+
+export interface Thread {
+  store: string;
+  id: string;
+  /** All of its jobs, newest first, and those of them that may be cleared. */
+  jobs: Job[];
+  due: Job[];
+  attempts: Survey["attempts"];
+}
+
+export type ClearThread = (thread: Thread, report: Report, dryRun: boolean) => Promise<void>;
+
+function whyKept({ store, keepsPaused }: Order, record: JobRecord, cutoff: number): string | null {
+  if (keepsPaused && record.state === "paused") return "it is paused; add --force to prune it";
+  if (!ID_PATTERN.test(record.thread_id)) return "its job.json is damaged";
+  // A whole's cost and attempts are read from its parts.
+  const stays = (whole: JobRecord): boolean => !endedBy(whole, cutoff) || (keepsPaused && whole.state === "paused");
+  const whole = wholesOf(store, record).find(stays);
+  return whole ? `it belongs to job ${whole.job_id}, which stays` : null;
+}
+
+function survey(order: Order, cutoff: number, report: Report, repositories: Repositories): Survey {
+  const threads = new Map<string, string[]>();
+  const attempts = new Set<string>();
+  for (const dir of allJobDirs(order.store)) {
+    try {
+      const record = readRecord(dir);
+      repositories.note(record);
+      if (wholesOf(order.store, record).some((whole) => whole.workspace)) attempts.add(dir.id);
+      if (hasEnded(record.state) && !endedBy(record, cutoff)) continue;
+      const reason = hasEnded(record.state) ? whyKept(order, record, cutoff) : `it is ${record.state}`;
+      if (reason) report.kept.push({ job_id: dir.id, reason });
+      else threads.set(record.thread_id, [...(threads.get(record.thread_id) ?? []), dir.id]);
+    } catch (error) {
+      if (existsSync(dir.record)) report.kept.push({ job_id: dir.id, reason: messageOf(error) });
+    }
+  }
+  return { threads, attempts };
+}
+
+function readThread(store: string, id: string, dueIds: string[]): Omit<Thread, "attempts"> {
+  let jobs = jobsOfThread(store, id);
+  // An index that misses one job may also miss a later one, which needs the workspace.
+  if (dueIds.some((due) => !jobs.some(({ dir }) => dir.id === due) && existsSync(jobDir(store, due).record))) {
+    rebuildLedger(store);
+    jobs = jobsOfThread(store, id);
+  }
+  return { store, id, jobs, due: jobs.filter(({ dir }) => dueIds.includes(dir.id)) };
+}
+
+export async function makeRound(order: Order, clear: ClearThread): Promise<Report> {
+  const { store, dryRun } = order;
+  const report: Report = { cleared: [], kept: [], freed_bytes: 0, unreviewed: [], warnings: [] };
+  if (!existsSync(jobsRoot(store))) return report;
+  checkLedger(store);
+  await settleLostJobs(store);
+  const repositories = new Repositories(store, order.cwd);
+  const { threads, attempts } = survey(order, Date.now() - order.hours * HOUR_MS, report, repositories);
+
+  for (const [id, dueIds] of threads) {
+    const before = report.cleared.length;
+    const reason = await ifThreadFree(store, id, "another call is using its workspace", async () => {
+      const thread = readThread(store, id, dueIds);
+      const inUse = whyInUse(store, thread.jobs);
+      if (!inUse) await clear({ ...thread, attempts }, report, dryRun);
+      return inUse;
+    }).catch(messageOf);
+    const cleared = report.cleared.slice(before);
+    if (reason)
+      report.kept.push(...dueIds.filter((due) => !cleared.includes(due)).map((job_id) => ({ job_id, reason })));
+  }
+
+  report.freed_bytes += await sweepLeftovers(store, dryRun, report.warnings);
+  if (dryRun) return report;
+  await repositories.unregisterDropped(report.warnings);
+  forgetJobs(
+    store,
+    report.cleared.filter((id) => !existsSync(jobDir(store, id).path)),
+  );
+  return report;
+}
