@@ -11,6 +11,7 @@ export function jobName(dir: JobDir): string {
 function afterEnd(job: string, record: JobRecord, outcome: Outcome): string[] {
   const hasPatch = Boolean(outcome.changed_files?.length);
   const diff = hasPatch ? [`--diff --job ${job}`] : [];
+  const feedback = `--feedback 'what to change' --job ${job}`;
   switch (outcome.error_type) {
     case null:
       return hasPatch && record.workspace?.mode !== "shared" ? [...diff, `--accept --job ${job}`] : diff;
@@ -31,8 +32,12 @@ function afterEnd(job: string, record: JobRecord, outcome: Outcome): string[] {
     case "protocol_error":
     case "worker_reported":
     case "claim_mismatch":
+      return [...diff, feedback];
     case "verification_failed":
-      return [...diff, `--feedback 'what to change' --job ${job}`];
+      // The check failed without the patch too, so the worker may not be at fault.
+      return outcome.verification.verdict === "broken_before"
+        ? [`--reverify --verify 'a narrower check' --job ${job}`, feedback]
+        : [...diff, feedback];
     case "boundary_violation":
       return [...diff, `--retry-job ${job}`];
   }

@@ -8,7 +8,7 @@ import type { JobDir } from "../../store/paths.ts";
 import { toText } from "../../workspace/raw-path.ts";
 import { accept, type Landed } from "../landing/accept.ts";
 import { exclusively, type Some } from "../landing/exclusive.ts";
-import { jobFlags, Refusal } from "../landing/refusal.ts";
+import { Refusal } from "../landing/refusal.ts";
 import { reject } from "../landing/reject.ts";
 import { undo } from "../landing/undo.ts";
 import { type Caller, EXIT, interruptionOf, namedJobs, type Reply } from "./call.ts";
@@ -37,14 +37,20 @@ function listOf(name: string, paths: string[], options: CallOptions): object {
   return isCut ? { [name]: paths.slice(0, MOST_LISTED), truncated: [name] } : { [name]: paths };
 }
 
-function landedFields({ steps, commit, sourceMoved, verification, warning }: Landed, options: CallOptions): object {
+function commandsOf(next: string[] | undefined): string[] | undefined {
+  return next?.map((flags) => `claude-delegate ${flags}`);
+}
+
+function landedFields(landed: Landed, options: CallOptions): object {
+  const { steps, commit, sourceMoved, verification, warnings, next } = landed;
   const files = steps.filter(({ before, after }) => [before, after].some((state) => state && state.kind !== "folder"));
   return {
     ...listOf("changed_files", files.map(({ path }) => toText(path)).sort(), options),
     source_moved: sourceMoved,
     commit: commit?.id,
     verification: verification && briefly(verification),
-    warnings: warning && [warning],
+    warnings: warnings.length > 0 ? warnings : undefined,
+    next: commandsOf(next),
   };
 }
 
@@ -63,10 +69,7 @@ export async function review(operation: Operation, options: CallOptions, caller:
   const signal = interruptionOf(caller);
   const act = async (jobs: Some<Job>): Promise<object> => {
     if (operation === "reject") return reject(jobs).then(() => ({}));
-    if (operation === "undo") return landedFields(await undo(jobs), options);
-    const landed = await accept(jobs, options, signal);
-    const next = landed.steps.length > 0 ? [`claude-delegate --undo ${jobFlags(jobs)}`] : undefined;
-    return { ...landedFields(landed, options), next };
+    return landedFields(await (operation === "undo" ? undo(jobs) : accept(jobs, options, signal)), options);
   };
   try {
     const fields = await exclusively(dirs, act, signal);
@@ -80,7 +83,7 @@ export async function review(operation: Operation, options: CallOptions, caller:
       jobs: dirs.map(entryOf),
       ...listOf("conflicts", details.conflicts ?? [], options),
       verification: details.verification && briefly(details.verification),
-      next: details.next?.map((flags) => `claude-delegate ${flags}`),
+      next: commandsOf(details.next),
     };
     return { exitCode: EXIT.notOk, body };
   }

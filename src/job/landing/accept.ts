@@ -12,7 +12,7 @@ import { planSteps } from "../../workspace/landing/plan.ts";
 import { peekSnapshot } from "../../workspace/snapshot.ts";
 import { readNotes } from "../review/notes.ts";
 import { roundsOf } from "../thread.ts";
-import { admit, lastRounds } from "./admit.ts";
+import { admit, lastRounds, leftOut } from "./admit.ts";
 import { Bases } from "./bases.ts";
 import type { Some } from "./exclusive.ts";
 import { cannotWrite, doesNotMerge, redTogether } from "./explain.ts";
@@ -29,10 +29,11 @@ export interface Landed extends Pick<Landing, "steps" | "commit"> {
   /** Whether the source differed from the files on which the patches were last verified. */
   sourceMoved?: boolean;
   verification?: Verification;
-  warning?: string;
+  warnings: string[];
+  next?: string[];
 }
 
-const NOTHING: Landed = { steps: [], commit: null };
+const NOTHING: Landed = { steps: [], commit: null, warnings: [] };
 
 function commitMessage(jobs: Job[]): string {
   const titles = jobs.map((job) => (roundsOf(job)[0] ?? job).record.title);
@@ -76,7 +77,7 @@ async function prepare(
       ? (await peekSnapshot(site.workspace)) !== site.snapshot
       : (await Promise.all(patches.map((patch) => hasMoved(site, patch)))).includes(true);
   const isUnchecked = jobs.length > 1 && verification?.status !== "passed";
-  return { steps, commit, sourceMoved, verification, ...(isUnchecked && { warning: "Not verified together." }) };
+  return { steps, commit, sourceMoved, verification, warnings: isUnchecked ? ["Not verified together."] : [] };
 }
 
 /** Lands all of the jobs or none. Call it through `exclusively`. */
@@ -86,7 +87,7 @@ export async function accept(named: Job[], options: CallOptions, signal: AbortSi
   if (!keeper) {
     const isUncommitted = options.commit && named.some(({ dir }) => !readNotes(dir).landing?.commit);
     const more = isUncommitted ? " No commit was made: --undo first, or commit the files yourself." : "";
-    return { ...NOTHING, warning: `Accepted already, so nothing was changed.${more}` };
+    return { ...NOTHING, warnings: [`Accepted already, so nothing was changed.${more}`] };
   }
   const { store, id } = keeper.dir;
   const { root } = keeper.record.source;
@@ -113,7 +114,8 @@ export async function accept(named: Job[], options: CallOptions, signal: AbortSi
       steps: landed.steps,
       commit: landed.commit,
     });
-    return landed;
+    const warnings = [...landed.warnings, ...jobs.flatMap(leftOut)];
+    return { ...landed, warnings, next: landed.steps.length > 0 ? [`--undo ${jobFlags(jobs)}`] : undefined };
   } catch (error) {
     if (!hasJournal(store, root)) await removeTree(files.folder);
     const again = `--accept${options.force ? " --force" : ""} ${jobFlags(named)}`;

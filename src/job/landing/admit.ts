@@ -3,6 +3,7 @@ import type { Job } from "../../store/indexes.ts";
 import type { Patch } from "../../workspace/landing/merge.ts";
 import { jobName } from "../next.ts";
 import { readNotes, standing } from "../review/notes.ts";
+import { roundsOf } from "../thread.ts";
 import type { Bases } from "./bases.ts";
 import { jobFlags, Refusal } from "./refusal.ts";
 import { endOf, isReader } from "./rounds.ts";
@@ -12,6 +13,14 @@ export function lastRounds(jobs: Job[]): Job[] {
   const isHeldBy = (job: Job, other: Job): boolean =>
     other.record.thread_id === job.record.thread_id && endOf(other) > endOf(job) && !isReader(other);
   return jobs.filter((job) => job.record.review !== "pending" || !jobs.some((other) => isHeldBy(job, other)));
+}
+
+/** Work of the thread that a caller who accepted this job may have meant too. */
+export function leftOut(job: Job): string[] {
+  const waiting = roundsOf(job).findLast(
+    (round) => round.record.review === "pending" && !isReader(round) && readOutcome(round.dir).changed_files?.length,
+  );
+  return waiting ? [`Job ${waiting.dir.id}, another round of the thread of ${job.dir.id}, is not landed.`] : [];
 }
 
 function checkHolds(job: Job): void {

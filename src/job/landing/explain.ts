@@ -27,6 +27,10 @@ export function doesNotMerge(job: Job, merged: Job[], { paths }: Conflict): Refu
 }
 
 export function redTogether(jobs: Job[], verification: Verification): Refusal {
+  if (jobs.length === 1) {
+    const facts = `The patch fails the check on the source as it is now. ${verification.reason ?? ""}`.trim();
+    return new Refusal(facts, "Nothing was changed. Have it redone.", { verification, next: jobs.map(redo) });
+  }
   return new Refusal(
     `The patches fail their checks together on the source as it is now. ${verification.reason ?? ""}`.trim(),
     "Nothing was changed. Land one, and have the next redone on top of it.",

@@ -57,7 +57,7 @@ export async function undo(named: Some<Job>): Promise<Landed> {
   const found = new Map(named.flatMap((job) => landingOf(job) ?? []).map((one) => [one.kept_by, one]));
   const newestFirst = [...found.values()].sort((a, b) => b.at.localeCompare(a.at));
   const [landing, another] = newestFirst;
-  if (!landing) return { steps: [], commit: null, warning: "Undone already, so nothing was changed." };
+  if (!landing) return { steps: [], commit: null, warnings: ["Undone already, so nothing was changed."] };
   if (another) {
     throw new Refusal("These jobs were landed by separate calls.", "Undo each, the latest first.", {
       next: newestFirst.map((one) => undoing(store, one)),
@@ -72,7 +72,7 @@ export async function undo(named: Some<Job>): Promise<Landed> {
     const steps = stepsToDo(root, reversed(landing.steps));
     await transact(store, "undo", { ...landing, steps, commit });
     const warning = "The landing's commit was no longer on its branch, so only the files were put back.";
-    return { steps, commit, ...(commit !== landing.commit && { warning }) };
+    return { steps, commit, warnings: commit === landing.commit ? [] : [warning] };
   } catch (error) {
     if (!(error instanceof Conflict)) throw error;
     throw new Refusal(

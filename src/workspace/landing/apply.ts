@@ -21,6 +21,7 @@ import { isReachable, isSame, reversed, type State, type Step, stateOf } from ".
 
 /** A new file waits under this name, beside its place. */
 const DRAFT = ".claude-delegate-landing.tmp";
+const SET_GROUP_ID = 0o2000;
 
 /** The steps that are still to do, where each path is as one of its ends. Else throws a `Conflict`. */
 export function stepsToDo(root: string, steps: Step[]): Step[] {
@@ -92,6 +93,8 @@ function put(root: string, path: RawPath, state: NonNullable<State>, images: str
   }
   // Run as root, as in a container, a landing must not take the files from their owner.
   if (owner && owner.uid !== 0) lchownSync(made, owner.uid, owner.gid);
-  if ("mode" in state) chmodSync(made, state.mode);
+  // A folder of a group's project inherits the bit that keeps new files in that group.
+  const inherited = state.kind === "folder" ? (statOf(root, path)?.mode ?? 0) & SET_GROUP_ID : 0;
+  if ("mode" in state) chmodSync(made, state.mode | inherited);
   if (state.kind !== "folder") renameSync(made, place);
 }

@@ -83,7 +83,8 @@ export async function hasMoved(site: Site, patch: Patch): Promise<boolean> {
 }
 
 /** `onto` with the patch merged in. Throws a `Conflict` where it does not merge. */
-export async function mergePatch({ workspace }: Site, onto: TreeId, { base, end }: Patch): Promise<TreeId> {
+export async function mergePatch(site: Site, onto: TreeId, { base, end }: Patch): Promise<TreeId> {
+  const { workspace } = site;
   if (onto === base || onto === end) return end;
   // The work tree gives git the project's merge attributes.
   const options = inSnapshots(workspace, { workTree: workspace.root });
@@ -101,7 +102,19 @@ export async function mergePatch({ workspace }: Site, onto: TreeId, { base, end 
   const unsuffixed = (path: RawPath): RawPath => sides.reduce((name, side) => name.replace(`~${side}`, ""), path);
   if (code === 1) throw new Conflict("merge", conflicted.map(unsuffixed));
   stopAt("merge", await addedByBoth(workspace, onto, base, end));
-  return TreeId.parse(tree);
+  const merged = TreeId.parse(tree);
+  stopAt("merge", await untrackedLookAlikes(site, onto, merged));
+  return merged;
+}
+
+/** Git follows a file that seems renamed. Unless the user has told git of the new name, it may be only their copy. */
+async function untrackedLookAlikes({ workspace, touched }: Site, onto: TreeId, merged: TreeId): Promise<RawPath[]> {
+  const isTouched = new Set(touched);
+  const paths = (await entriesBetween(workspace, onto, merged)).map(({ path }) => path);
+  const followed = paths.filter((path) => !isTouched.has(path));
+  if (followed.length === 0 || workspace.source.git_common_dir === null) return followed;
+  const tracked = new Set(splitFields(await git(["ls-files", "-z"], { cwd: workspace.root })));
+  return followed.filter((path) => !tracked.has(path));
 }
 
 /** Git would merge two new files of one name where one is empty, or by a merge attribute. */
