@@ -5,6 +5,7 @@ import {
   LEDGER_FLAGS,
   REVIEW_FLAGS,
   RUN_OPERATIONS,
+  SERVER_FLAGS,
   SETTINGS_OPERATIONS,
 } from "../schema/call-options.ts";
 import {
@@ -22,6 +23,7 @@ export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {
   "Review and land": REVIEW_FLAGS,
   "Ledger and sessions": LEDGER_FLAGS,
   Housekeeping: HOUSEKEEPING_FLAGS,
+  "Serve and check": SERVER_FLAGS,
   "Name a job, shape the answer": ANSWER_FLAGS,
   "The task": GOAL_FLAGS,
   "Where it runs": PLACE_FLAGS,

@@ -68,6 +68,10 @@ export const HOUSEKEEPING_FLAGS = {
   dry_run: switchFlag("only show what a prune or a compaction would do"),
 };
 
+export const SERVER_FLAGS = {
+  mcp: switchFlag("serve the Model Context Protocol on stdio"),
+};
+
 export const ANSWER_FLAGS = {
   job_path: listFlag("job", "a job: its directory, its id, or the start of its id; repeatable", { alias: "--job" }),
   wait_timeout_seconds: flag(z.number().check(z.minimum(0)), {
@@ -86,6 +90,7 @@ export const CallOptions = z.extend(JobOptions, {
   ...SETTINGS_OPERATIONS,
   ...LEDGER_FLAGS,
   ...HOUSEKEEPING_FLAGS,
+  ...SERVER_FLAGS,
   ...ANSWER_FLAGS,
 });
 export type CallOptions = z.infer<typeof CallOptions>;

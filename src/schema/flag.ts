@@ -8,7 +8,7 @@ export interface FlagHelp {
   value?: string;
   help: string;
   alias?: string;
-  /** Names a binary or a profile file, so an MCP client may not set it. */
+  /** Can name a binary, a hook or a profile file, so an MCP client may not set it. */
   cliOnly?: boolean;
 }
 

@@ -33,7 +33,7 @@ export const WORKER_FLAGS = {
   completion_contract_json: textFlag("json", "a JSON Schema, or {name, role, schema}"),
   completion_contract_file: textFlag("file", "the same, from a file"),
   tools: flag(z.string(), { kind: "text", value: "names", help: "only these tools, such as 'Bash,Read'; '' is none" }),
-  settings: textFlag("json|file", "Claude Code settings for this job"),
+  settings: textFlag("json|file", "Claude Code settings for this job", { cliOnly: true }),
 };
 
 export const ROUTE_FLAGS = {

@@ -1,0 +1,91 @@
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import { type Caller, errorReply, namedJobs } from "../../job/calls/call.ts";
+import type { CallOptions } from "../../schema/call-options.ts";
+import { tryReadRecord } from "../../store/files.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { withDefaults } from "./defaults.ts";
+import type { Errand, Errands } from "./errands.ts";
+import { readInputs } from "./inputs.ts";
+import { Page } from "./page.ts";
+import { TOOLS, type Tool } from "./tools.ts";
+
+/** For a call that ends its own wait: the time that it gets beyond that, to start a job and to word its reply. */
+const GRACE_SECONDS = 5;
+const PROGRESS_EVERY_MS = 2000;
+
+export interface ToolRequest {
+  name: string;
+  tool: Tool;
+  given: Parameters<typeof readInputs>[2];
+  signal: AbortSignal;
+  /** Absent where the client has not asked for progress. */
+  tell?(message: string): void;
+}
+
+function asResult(body: object, isError: boolean): CallToolResult {
+  return { content: [{ type: "text", text: JSON.stringify(body) }], structuredContent: { ...body }, isError };
+}
+
+export function asFailure(error: unknown): CallToolResult {
+  return asResult(errorReply(error).body ?? {}, true);
+}
+
+function begin(
+  { name, tool }: ToolRequest,
+  options: CallOptions,
+  offset: number,
+  known: Pick<Errand, "key" | "jobs">,
+): Errand {
+  const stop = new AbortController();
+  const page = new Page(offset);
+  const jobs = [...known.jobs];
+  const caller: Caller = { out: page, signal: stop.signal, onStarted: (dir) => jobs.splice(0, jobs.length, dir) };
+  const run = async (): Promise<CallToolResult> => {
+    const { body } = await tool.call(options, caller);
+    if (!body) return { content: page.texts().map((text) => ({ type: "text", text })), isError: false };
+    // A job that failed, or has not ended yet, is an answer; only a call that could not be carried out is an error.
+    return asResult(body, "error_type" in body && body.error_type === "landing_refused");
+  };
+  return { tool: name, key: known.key, jobs, stop, answer: run().catch(asFailure) };
+}
+
+function doing({ tool, jobs }: Errand): string {
+  const live = jobs.map(tryReadRecord).filter((record) => record?.finished_at === null);
+  const [record] = live;
+  if (!record) return `${tool} is running`;
+  if (live.length > 1) return `${live.length} jobs to go`;
+  return `job ${record.job_id}: ${record.phase} ${record.last_event?.tool ?? ""}`.trim();
+}
+
+function goesOn({ tool }: Errand): CallToolResult {
+  const message = `The ${tool} call is still running, and goes on. To wait again, call ${tool} with the same inputs; nothing is done twice.`;
+  return asResult({ ok: null, error_type: "wait_timeout", error_message: message }, false);
+}
+
+function isChecking(errand: Errand, jobs: JobDir[]): boolean {
+  return Boolean(TOOLS[errand.tool]?.runsChecks) && errand.jobs.some((dir) => jobs.some(({ id }) => id === dir.id));
+}
+
+export async function answer(request: ToolRequest, server: CallOptions, errands: Errands): Promise<CallToolResult> {
+  const { name, tool, tell } = request;
+  const inputs = readInputs(name, tool, request.given);
+  const options = withDefaults(name, inputs.options, server);
+  const { wait_timeout_seconds: seconds = 0, job_path: named, ...rest } = options;
+  const jobs = named ? namedJobs(options, name) : [];
+  const key = JSON.stringify([name, jobs.map((dir) => dir.id), rest, inputs.offset]);
+
+  if (name === "cancel") errands.pickUp((other) => isChecking(other, jobs))?.stop.abort();
+  // Waiting for a job whose checks are running again must not give its old outcome.
+  const joinsChecks = name === "wait" && jobs.length === 1;
+  const errand =
+    errands.pickUp((other) => other.key === key || (joinsChecks && isChecking(other, jobs))) ??
+    errands.add(begin(request, options, inputs.offset, { key, jobs }));
+
+  const progress = tell && setInterval(() => tell(doing(errand)), PROGRESS_EVERY_MS);
+  try {
+    const patience = TOOLS[errand.tool]?.runsChecks ? seconds : seconds + GRACE_SECONDS;
+    return (await errands.attend(errand, patience, request.signal)) ?? goesOn(errand);
+  } finally {
+    clearInterval(progress);
+  }
+}

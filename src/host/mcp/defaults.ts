@@ -1,0 +1,44 @@
+import { storeOf } from "../../job/calls/call.ts";
+import { roundsOf } from "../../job/thread.ts";
+import type { CallOptions } from "../../schema/call-options.ts";
+import { refuse } from "../../schema/errors.ts";
+import { JobOptions } from "../../schema/job-options.ts";
+import { Request } from "../../schema/request.ts";
+import { readJson, readRecord } from "../../store/files.ts";
+import { findJob } from "../../store/find.ts";
+
+/** Under the 60 seconds that the official client and older releases of Codex give a tool. */
+const LONGEST_WAIT_SECONDS = 50;
+
+/** A job inherits its parent's program, profiles and settings, and a client could write a parent in a folder of its own. */
+function checkParent(name: string, options: CallOptions, server: CallOptions): void {
+  const dir = findJob(storeOf(options), name);
+  if (dir.store === storeOf(server)) return;
+  const rounds = roundsOf({ dir, record: readRecord(dir) });
+  for (const job of [dir, ...rounds.map((round) => round.dir)]) {
+    const { flags, settings } = readJson(job.request, Request).asked;
+    const { CLAUDE_DELEGATE_RUNTIME_BIN: bin, CLAUDE_DELEGATE_RUNTIME_CONFIG: config } = process.env;
+    const isUsersOwn =
+      [undefined, server.runtime_bin, bin].includes(flags.runtime_bin) &&
+      [undefined, server.runtime_config, config].includes(flags.runtime_config);
+    if (isUsersOwn && settings === null) continue;
+    refuse(
+      `Job ${job.id} is outside this server's store, and names a program, a profile file or settings.`,
+      "Go on with it at the command line, or start the server with that --artifacts-root.",
+    );
+  }
+}
+
+/** A tool's options, laid over the flags that the server was started with. */
+export function withDefaults(tool: string, own: CallOptions, server: CallOptions): CallOptions {
+  const longest = server.wait_timeout_seconds ?? LONGEST_WAIT_SECONDS;
+  const options = {
+    ...own,
+    artifacts_root: own.artifacts_root ?? server.artifacts_root,
+    wait_timeout_seconds: Math.min(own.wait_timeout_seconds ?? longest, longest),
+  };
+  const parent = tool === "feedback" ? own.job_path?.[0] : (own.resume_job ?? own.fork_job ?? own.retry_job);
+  if (parent !== undefined) checkParent(parent, options, server);
+  // What concerns a job that exists is that job's to say.
+  return parent !== undefined || own.job_path ? options : { ...JobOptions.parse(server), ...options };
+}
