@@ -11,7 +11,7 @@ import { ensureBuild, root } from "../setup.mjs";
 import { fillStore } from "./fill-store.mjs";
 
 const SMALL = 100;
-const PROBE = 'process.on("exit", () => require("node:fs").writeSync(2, `\\n${process.resourceUsage().maxRSS}`));';
+const PROBE = `process.on("exit", () => require("node:fs").writeSync(2, "\\n" + JSON.stringify(process.resourceUsage())));`;
 const TASK = [
   ...["--prompt", script([{ result: { status: "completed", summary: "Done." } }])],
   ...["--runtime-bin", join(root, "test/support/stand-in.mjs"), "--no-verify"],
@@ -39,7 +39,10 @@ function call(folder, store, args) {
   const { status, stdout, stderr } = spawnSync(process.execPath, argv, { cwd: join(folder, "repo"), env });
   const ms = performance.now() - started;
   if (status !== 0) throw new Error(`${args[0]} failed: ${stdout}${stderr}`);
-  return { ms, mb: Number(String(stderr).split("\n").at(-1)) / 1024, reply: JSON.parse(stdout) };
+  const used = JSON.parse(String(stderr).split("\n").at(-1));
+  const reply = JSON.parse(stdout);
+  if (args.includes("auto") && !reply.session_id) throw new Error("Auto routing found no session to continue.");
+  return { ms, cpu: used.userCPUTime + used.systemCPUTime, mb: used.maxRSS / 1024, reply };
 }
 
 /** Returns the id of the newest job of each store. */
@@ -47,7 +50,6 @@ function fill(folder, jobs) {
   const filled = join(folder, `filled-${jobs}.json`);
   if (existsSync(filled)) return JSON.parse(readFileSync(filled, "utf8"));
   mkdirSync(join(folder, "repo"));
-  writeFileSync(join(folder, "probe.cjs"), PROBE);
   writeFileSync(join(folder, "repo/README.md"), "A project.\n");
   const identity = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com"];
   for (const args of [["init"], ["add", "."], [...identity, "commit", "--message", "Start"]]) {
@@ -72,6 +74,7 @@ export function storeScale({ jobs = 100_000, rounds = 9, keep } = {}) {
   if (keep) mkdirSync(keep, { recursive: true });
   const folder = realpathSync(keep ?? mkdtempSync(join(tmpdir(), "store-scale-")));
   try {
+    writeFileSync(join(folder, "probe.cjs"), PROBE);
     const newest = fill(folder, jobs);
     return callsFor("").map(([name, limit], at) => {
       const runs = { small: [], large: [] };
@@ -84,9 +87,9 @@ export function storeScale({ jobs = 100_000, rounds = 9, keep } = {}) {
       }
       const ms = (store) => rounded(median(runs[store].map((run) => run.ms)));
       const mb = (store) => rounded(Math.max(...runs[store].map((run) => run.mb)));
-      const ratio = rounded(median(runs.large.map((run, round) => run.ms / runs.small[round].ms)), 2);
+      const ratio = (key) => rounded(median(runs.large.map((run, round) => run[key] / runs.small[round][key])), 2);
       const figures = { small_ms: ms("small"), large_ms: ms("large"), small_mb: mb("small"), large_mb: mb("large") };
-      return { call: name, ratio, limit, ...figures };
+      return { call: name, ratio: ratio("ms"), cpu_ratio: ratio("cpu"), limit, ...figures };
     });
   } finally {
     if (!keep) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });

@@ -1,7 +1,8 @@
 import { hasEnded } from "../schema/job.ts";
 import { tryReadOutcome, tryReadRecord } from "./files.ts";
-import { liveJobs } from "./indexes.ts";
+import { liveJobs, loadJobs, newestFirst } from "./indexes.ts";
 import { entryOf, type LedgerEntry, type LedgerLine, lineOf, parseLine } from "./ledger-entry.ts";
+import { hasKey, lookUp } from "./lookup.ts";
 import { jobDir, ledgerPath } from "./paths.ts";
 import { checkLedger, rebuildLedger } from "./rebuild.ts";
 import { tailOf } from "./tail.ts";
@@ -30,11 +31,32 @@ const HAS_ENDED = '"finished_at":"';
 /** Newest first, each job once, as it stands now. */
 export function listLedger(store: string, { limit, sessionId, ...filters }: LedgerQuery): LedgerEntry[] {
   const where = { state: filters.state, runtime: filters.runtime, provider: filters.provider, field: filters.field };
-  const ofSession = sessionId !== undefined && {
-    needles: [JSON.stringify(sessionId)],
-    accept: (line: LedgerLine) => line.session_id === sessionId || line.session_name === sessionId,
-  };
-  return newestLines(store, { limit, where, ...ofSession }).map((line) => entryOf(store, line));
+  const lines =
+    sessionId === undefined ? newestLines(store, { limit, where }) : linesOfSession(store, sessionId, { limit, where });
+  return lines.map((line) => entryOf(store, line));
+}
+
+function matcher(where: LineQuery["where"]): (line: LedgerLine) => boolean {
+  return (line) =>
+    Object.entries(where).every(([key, value]) => value === undefined || Reflect.get(line, key) === value);
+}
+
+/** From the index of sessions, since a session's few jobs may lie anywhere in the ledger. */
+function linesOfSession(store: string, name: string, { limit, where }: LineQuery): LedgerLine[] {
+  checkLedger(store);
+  const matches = matcher(where);
+  const found = new Map<string, LedgerLine>();
+  for (const key of [{ sessionId: name }, { sessionName: name }]) {
+    let room = limit;
+    for (const { dir, record } of loadJobs(store, lookUp(store, key))) {
+      if (room === 0) break;
+      const line = lineOf(dir, record, hasEnded(record.state) ? tryReadOutcome(dir) : null);
+      if (!hasKey(record, key) || !matches(line) || found.has(dir.id)) continue;
+      found.set(dir.id, line);
+      room--;
+    }
+  }
+  return [...found.values()].sort(newestFirst).slice(0, limit);
 }
 
 /** Live jobs come from their index, and ended ones from the ledger's tail, read only as far back as needed. */
@@ -52,14 +74,13 @@ export function newestLines(store: string, query: LineQuery): LedgerLine[] {
 
 function search(store: string, { limit, where, needles = [], accept }: LineQuery, onSpoilt: () => void): LedgerLine[] {
   const wanted = Object.entries(where).filter(([, value]) => value !== undefined);
+  const matches = matcher(where);
   const best: LedgerLine[] = [];
   const taken = new Set<string>();
   const canEnter = (time: string): boolean => best.length < limit || time > (best.at(-1)?.created_at ?? "");
 
   function offer(line: LedgerLine | null): void {
-    if (!line) return;
-    const fields = new Map(Object.entries(line));
-    if (!wanted.every(([key, value]) => fields.get(key) === value) || accept?.(line) === false) return;
+    if (!line || !matches(line) || accept?.(line) === false) return;
     best.splice(best.findLastIndex((other) => other.created_at >= line.created_at) + 1, 0, line);
     taken.add(line.job_id);
     if (best.length > limit) best.pop();

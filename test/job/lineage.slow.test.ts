@@ -149,6 +149,15 @@ test("the request is inherited, a flag overrides it, and what --setup makes is t
   }
 }, 300_000);
 
+test("a fork to another provider keeps a runtime that picks providers, and a resume cannot move", async () => {
+  const box = await newBox();
+  const route = ["--runtime", "ccc", ...STAND_IN, "--provider", "one", "--model", "of-one"];
+  const { json: job } = await box.run(box.repo(), [done()], ...route);
+  const { json: fork } = await follow(box, "fork", job, [done()], "--provider", "two");
+  expect(fork).toMatchObject({ ok: true, runtime: "ccc", provider: "two", model: "stand-in" });
+  expect((await follow(box, "resume", job, [done()], "--provider", "two")).json.error_message).toContain("cannot move");
+});
+
 test("a fork that never got its files resumes on its parent's, with the instruction that it never heard", async () => {
   const box = await newBox();
   const { json: job } = await box.run(box.repo(), makes("a"), ...STAND_IN);

@@ -56,7 +56,10 @@ export function inheritAsk({ action, parent, own }: Descent): Ask {
 
   // A model, a program and a provider mean nothing on another route. A level means something on all of them.
   if (newRuntime || newTier || differs(own.flags.provider, route.provider) || differs(own.flags.worker, route.worker)) {
-    drop("runtime", "runtime_bin", "provider", "worker", "model", "fallback");
+    // A runtime that picks providers by itself, as ccc does, was not chosen by the old provider, and stays.
+    const picksProviders = route.takes_providers && route.native_provider === route.provider;
+    if (!picksProviders || newRuntime || newTier || own.flags.worker) drop("runtime", "runtime_bin", "worker");
+    drop("provider", "model", "fallback");
   } else if (action === "resume" || !newRole) {
     // The defaults may have changed since. Only a new role in a new session is free to bring its own worker.
     flags.runtime = route.runtime;
