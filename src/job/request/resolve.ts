@@ -19,6 +19,8 @@ import { chooseRole, withoutInheritedWrites } from "./role.ts";
 
 const TIMEOUT_SECONDS = 1800;
 const STALL_SECONDS = 900;
+const UNKNOWN_MODEL =
+  "opencode picks this job's model, so training_models could not be checked; with no login it picks a free one. Name one with --model or --config defaultModel=provider/model.";
 
 /** Naming a tool turns it on, whatever `workerPermissions` says. */
 function permissionsOf(settings: Settings, tools: string[] | null, mayEdit: boolean): Request["permissions"] {
@@ -34,9 +36,13 @@ async function bound(
   env: NodeJS.ProcessEnv,
   descent?: Descent,
 ): Promise<Request> {
-  const model = trainingModelAmong(await modelsOf(request, env), settings.trainingModels);
+  const models = await modelsOf(request, env);
+  const model = trainingModelAmong(models, settings.trainingModels);
   const staysPublic = descent && descent.action !== "retry" && descent.parent.execution_policy.only_paths !== null;
-  if (!model && !staysPublic) return withReach(request, settings, env);
+  if (!model && !staysPublic) {
+    const isBlind = request.route.adapter === "opencode" && models.length === 0;
+    return withReach(isBlind ? { ...request, warnings: [UNKNOWN_MODEL, ...request.warnings] } : request, settings, env);
+  }
   return (await import("../settings/public-only.ts")).publicOnly(request, settings, model, descent);
 }
 

@@ -6,7 +6,8 @@ import { done } from "../../support/project.ts";
 
 const TEAM = ".claude/delegate.toml";
 const lastSent = (box: Box) => box.model.requests.at(-1);
-const offered = (box: Box) => lastSent(box).body.tools.map((tool) => tool.name);
+/** By claude's own list, as it sends the model some of its tools only on demand. */
+const offered = (box: Box, job) => JSON.parse(box.read(job.job_path, "stdout.jsonl").match(/"tools":(\[.*?\])/)[1]);
 
 test("a worker's level, the role's text and the permissions reach the model, and the project's commands run", async () => {
   const box = await newBox();
@@ -49,8 +50,8 @@ allowed_write_roots = ["${outside}"]
   expect(json).toMatchObject({ ok: true, changed_files: ["src/a.txt"], verification: { verdict: "fixed" } });
   expect(lastSent(box).body).toMatchObject({ model: "claude-opus-5-5", output_config: { effort: "low" } });
   expect(JSON.stringify(lastSent(box).body)).toContain("COMMON WORDS\\n\\nROLE WORDS");
-  expect(offered(box)).toContain("WebFetch");
-  for (const tool of ["WebSearch", "Task", "Agent"]) expect(offered(box)).not.toContain(tool);
+  expect(offered(box, json)).toContain("WebFetch");
+  for (const tool of ["WebSearch", "Task", "Agent"]) expect(offered(box, json)).not.toContain(tool);
   for (const path of [`${outside}/shell.txt`, `${outside}/tool.txt`, `${temp}/note`])
     expect(existsSync(path), path).toBe(true);
   expect((await box.cli(["--feedback", "More.", "--job", json.job_id])).json.error_message).toMatch(
@@ -76,7 +77,7 @@ test("a tier needs no settings file, a new level moves a resume to another model
   const runner = await box.run(repo, steps, "--assistant-role", "verification-runner", "--full");
   expect(runner.json).toMatchObject({ ok: true, execution_workspace: { mode: "worktree" } });
   expect(JSON.stringify(lastSent(box).body)).toContain("42001");
-  expect(offered(box)).not.toContain("Write");
+  expect(offered(box, runner.json)).not.toContain("Write");
 });
 
 test("a training model gets the public files alone, through every kind of lineage", async () => {
