@@ -2,15 +2,25 @@
 import { Ajv, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { miscased } from "../schema/check-shape.ts";
 import type { JsonSchema } from "../schema/request.ts";
 
-const OPTIONS = { strict: false, logger: false, validateFormats: false } as const;
+// With "log", a keyword that ajv does not know is reported to the logger and then passed over.
+const OPTIONS = { strict: false, strictSchema: "log", validateFormats: false } as const;
 
 /** Throws for a schema that is none. With no `$schema`, the keywords say which draft is meant. */
 export function compileSchema({ $schema, ...schema }: JsonSchema): ValidateFunction {
   const usesNewKeywords = /"(prefixItems|unevaluated\w+|dependent\w+|m..Contains)":/.test(JSON.stringify(schema));
   const draft = String($schema ?? (usesNewKeywords ? "2020-12" : "draft-07"));
   const Validator = draft.includes("2020-12") ? Ajv2020 : draft.includes("2019-09") ? Ajv2019 : Ajv;
+  const ignore = (): void => {};
+  const warn = (message: unknown): void => {
+    // `Required` or `MaxLength` would check nothing, and say nothing.
+    const keyword = /unknown keyword: "(.*)"/.exec(String(message))?.[1];
+    const meant = miscased(keyword, Object.keys(ajv.RULES.keywords));
+    if (meant) throw new Error(`"${keyword}" must be "${meant}" (letter case counts)`);
+  };
+  const ajv = new Validator({ ...OPTIONS, logger: { log: ignore, warn, error: ignore } });
   // ajv's own `$async` would make every answer a promise, which is truthy.
-  return new Validator(OPTIONS).compile({ ...schema, $async: false });
+  return ajv.compile({ ...schema, $async: false });
 }

@@ -10,6 +10,23 @@ export function nearest(word: string, known: readonly string[]): string {
   return known.find((name) => name.toLowerCase() === match) ?? match;
 }
 
+/** The known word that `word` would be, but for its letter case. */
+export function miscased(word: unknown, known: readonly unknown[]): string | undefined {
+  if (known.includes(word)) return undefined;
+  return known.map(String).find((name) => name.toLowerCase() === String(word).toLowerCase());
+}
+
+/** An object that lets unknown keys pass. A known one in another letter case would pass too, and do nothing. */
+export function openObject<Shape extends z.core.$ZodLooseShape>(shape: Shape): z.ZodMiniObject<Shape, z.core.$loose> {
+  return z.looseObject(shape).check(({ value, issues }) => {
+    for (const key of Object.keys(value)) {
+      const meant = miscased(key, Object.keys(shape));
+      if (meant)
+        issues.push({ code: "custom", input: value, path: [key], message: `must be "${meant}": letter case counts` });
+    }
+  });
+}
+
 /** An object that refuses a key it does not know, and offers the nearest that it does. */
 export function closedObject<Shape extends z.core.$ZodLooseShape>(
   shape: Shape,
@@ -18,7 +35,9 @@ export function closedObject<Shape extends z.core.$ZodLooseShape>(
     error(issue) {
       if (issue.code !== "unrecognized_keys") return undefined;
       const [key = ""] = issue.keys;
-      return `has the unknown key "${key}"; the nearest known one is "${nearest(key, Object.keys(shape))}"`;
+      const known = Object.keys(shape);
+      const why = miscased(key, known) ? " (letter case counts)" : "";
+      return `has the unknown key "${key}"; the nearest known one is "${nearest(key, known)}"${why}`;
     },
   });
 }
@@ -32,7 +51,7 @@ function describe(issue: z.core.$ZodRawIssue): string {
       return `must be ${/^[aeiou]/.test(expected) ? "an" : "a"} ${expected}`;
     }
     case "invalid_value":
-      return `must be one of ${issue.values.join(", ")}`;
+      return `must be one of ${issue.values.join(", ")}${miscased(issue.input, issue.values) ? " (letter case counts)" : ""}`;
     case "too_small":
       if (issue.origin === "string" || issue.origin === "array") return "must not be empty";
       return `must be ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;

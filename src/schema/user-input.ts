@@ -36,6 +36,21 @@ export async function readUserText(path: string, what: string, limit: number): P
   }
 }
 
+/** What comes along when text is copied from a page or a chat, and is hard to see afterwards. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, "a Markdown code fence"],
+  [/[\u2018\u2019\u201c\u201d]/, "curly quotes"],
+  [/[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff]/, "a no-break or invisible space"],
+  [/\r(?!$)/, "a line end of CR alone"],
+];
+
+/** For a syntax error: the likely cause that its line holds, as a clause, without quoting the line. */
+export function pastedCause(text: string, line: number): string {
+  const content = text.split("\n", line).at(-1) ?? "";
+  const found = PASTED.find(([pattern]) => pattern.test(content));
+  return found ? `; that line has ${found[1]}` : "";
+}
+
 /** JSON as people write it: comments and trailing commas are fine, a key given twice is not. */
 export function parseUserJson(text: string, what: string): unknown {
   const keysByDepth: Set<string>[] = [];
@@ -65,7 +80,10 @@ export function parseUserJson(text: string, what: string): unknown {
   const cause = printParseErrorCode(error.error)
     .replace(/(?<=.)(?=[A-Z])/g, " ")
     .toLowerCase();
-  refuse(`${what} is not valid JSON: ${cause} at ${place}.`, "Correct it; keys and text take straight double quotes.");
+  refuse(
+    `${what} is not valid JSON: ${cause} at ${place}${pastedCause(text, lines.length)}.`,
+    "Correct it; keys and text take straight double quotes.",
+  );
 }
 
 export async function readUserJson(path: string, what: string, limit: number): Promise<unknown> {

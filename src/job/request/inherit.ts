@@ -70,6 +70,8 @@ export function inheritAsk({ action, parent, own }: Descent): Ask {
   if (newRole && flags.tier) drop("tier", "fallback");
   if (newRole || newTier) {
     drop("assistant_role");
+    // The user's word, and the reason, were given for the earlier role.
+    for (const key of ["user_directed", "escalation_reason"] as const) delete packet[key];
     for (const key of ["workspace_mode", "allow_edits"] as const) delete packet.execution_policy?.[key];
   }
   if (own.packet.verification_contract?.commands) drop("no_verify");

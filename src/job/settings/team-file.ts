@@ -1,5 +1,6 @@
 import { parse, TomlError } from "smol-toml";
 import { refuse } from "../../schema/errors.ts";
+import { pastedCause } from "../../schema/user-input.ts";
 import { TEAM_FILE } from "./files.ts";
 import {
   Common,
@@ -22,7 +23,7 @@ function parseToml(text: string): unknown {
     // The message goes on to quote the file, which may be a link to anything.
     const cause = error.message.split("\n", 1)[0]?.replace(/^Invalid TOML document: /, "");
     refuse(
-      `${TEAM_FILE} is not valid TOML: ${cause} at line ${error.line}, column ${error.column}.`,
+      `${TEAM_FILE} is not valid TOML: ${cause} at line ${error.line}, column ${error.column}${pastedCause(text, error.line)}.`,
       "Correct it; text takes straight quotes, and a comment starts with #.",
     );
   }
