@@ -27,6 +27,8 @@ function withNewChecks(request: Request, options: CallOptions): Request {
   const commands = options.verify ?? contract.commands;
   if (options.no_verify) refuse("--reverify and --no-verify cannot be used together.", "Give one of them.");
   if (commands.length === 0) refuse("--reverify has no check to run: the job had none.", "Give one with --verify.");
+  if (options.setup && request.execution_policy.only_paths)
+    refuse("--setup could bring more than public_paths into a training model's workspace.", "Leave it out.");
   const accepted = [...(contract.accept_verdicts ?? ACCEPTED_BY_DEFAULT), ...(options.accept_verdict ?? [])];
   return {
     ...request,

@@ -127,6 +127,8 @@ test("a training model gets the public files alone, through every kind of lineag
   expect(sent).toContain("Public words.");
   expect(sent).not.toContain("PRIVATE");
   expect(sent).not.toContain(repo);
+  const setUp = await box.cli(["--reverify", "--job", json.job_id, "--setup", "true"]);
+  expect([setUp.code, setUp.json.error_message]).toEqual([2, expect.stringContaining("public_paths")]);
   expect((await box.cli(["--accept", "--job", json.job_id])).code).toBe(0);
   expect(box.read(repo, "docs/guide.md")).toBe("Public words.\r\nMore.\r\n");
 
