@@ -2,19 +2,23 @@ import type { JobRecord } from "../schema/job.ts";
 import type { Outcome } from "../schema/outcome.ts";
 import { shellQuote } from "../schema/text.ts";
 import { type JobDir, storeRoot } from "../store/paths.ts";
+import { isReader } from "./review/reader.ts";
 
 /** How to name a job in a command: by its id where that alone would find it. */
 export function jobName(dir: JobDir): string {
   return storeRoot(undefined, process.env) === dir.store ? dir.id : shellQuote(dir.path);
 }
 
-function afterEnd(job: string, record: JobRecord, outcome: Outcome): string[] {
+function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
+  const job = jobName(dir);
   const hasPatch = Boolean(outcome.changed_files?.length);
   const diff = hasPatch ? [`--diff --job ${job}`] : [];
   const feedback = `--feedback 'what to change' --job ${job}`;
   switch (outcome.error_type) {
     case null:
-      return hasPatch && record.workspace?.mode !== "shared" ? [...diff, `--accept --job ${job}`] : diff;
+      return hasPatch && record.workspace?.mode !== "shared" && !isReader({ dir, record })
+        ? [...diff, `--accept --job ${job}`]
+        : diff;
     case "workspace_error":
     case "launch_error":
     case "auth_error":
@@ -47,7 +51,7 @@ function afterEnd(job: string, record: JobRecord, outcome: Outcome): string[] {
 export function nextCommands(dir: JobDir, record: JobRecord, outcome: Outcome | null): string[] {
   const job = jobName(dir);
   if (record.review !== "pending") return [];
-  return (outcome ? afterEnd(job, record, outcome) : [`--wait --job ${job}`]).map(
+  return (outcome ? afterEnd(dir, record, outcome) : [`--wait --job ${job}`]).map(
     (flags) => `claude-delegate ${flags}`,
   );
 }

@@ -6,9 +6,10 @@ import type { Verification } from "../../schema/verification.ts";
 import type { Job } from "../../store/indexes.ts";
 import { removeTree } from "../../workspace/disk.ts";
 import { prepareCommit } from "../../workspace/landing/commit.ts";
-import { Conflict } from "../../workspace/landing/conflict.ts";
+import { Conflict, stopAt } from "../../workspace/landing/conflict.ts";
 import { hasMoved, mergePatch, openSite, type Patch } from "../../workspace/landing/merge.ts";
 import { planSteps } from "../../workspace/landing/plan.ts";
+import { pathsChangedSince } from "../../workspace/landing/steps.ts";
 import { peekSnapshot } from "../../workspace/snapshot.ts";
 import { readNotes } from "../review/notes.ts";
 import { roundsOf } from "../thread.ts";
@@ -66,12 +67,19 @@ async function prepare(
     });
   }
   const steps = await planSteps(site, merged, images);
-  const commit = options.commit ? await prepareCommit(site, merged, commitMessage(jobs)) : null;
+  const commitNow = async (): Promise<Landed["commit"]> =>
+    options.commit ? prepareCommit(site, merged, commitMessage(jobs)) : null;
+  let commit = await commitNow();
 
   const isChecked = options.verify !== undefined || (jobs.length > 1 && !options.force && !options.no_verify);
   const place = { site, merged, stateDir: join(scratch, "together") };
   const verification = isChecked ? await verifyTogether(jobs, place, options.verify, signal) : undefined;
   if (verification?.status === "failed") throw redTogether(jobs, verification);
+  if (verification) {
+    // The user may have edited, staged or switched branch while the checks ran.
+    stopAt("edited", pathsChangedSince(source.root, steps));
+    commit = await commitNow();
+  }
   const sourceMoved =
     verification?.status === "passed"
       ? (await peekSnapshot(site.workspace)) !== site.snapshot

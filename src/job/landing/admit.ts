@@ -3,10 +3,11 @@ import type { Job } from "../../store/indexes.ts";
 import type { Patch } from "../../workspace/landing/merge.ts";
 import { jobName } from "../next.ts";
 import { readNotes, standing } from "../review/notes.ts";
+import { isReader } from "../review/reader.ts";
 import { roundsOf } from "../thread.ts";
 import type { Bases } from "./bases.ts";
 import { jobFlags, Refusal } from "./refusal.ts";
-import { endOf, isReader } from "./rounds.ts";
+import { endOf } from "./rounds.ts";
 
 /** Of several rounds of one thread, the last holds the others' work. */
 export function lastRounds(jobs: Job[]): Job[] {
@@ -17,6 +18,9 @@ export function lastRounds(jobs: Job[]): Job[] {
 
 /** Work of the thread that a caller who accepted this job may have meant too. */
 export function leftOut(job: Job): string[] {
+  if (isReader(job) && readOutcome(job.dir).changed_files?.length) {
+    return [`Job ${job.dir.id} only read, so nothing was landed. Accept the job that made the patch.`];
+  }
   const waiting = roundsOf(job).findLast(
     (round) => round.record.review === "pending" && !isReader(round) && readOutcome(round.dir).changed_files?.length,
   );

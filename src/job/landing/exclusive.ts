@@ -4,10 +4,10 @@ import type { Job } from "../../store/indexes.ts";
 import { withMutex } from "../../store/mutex.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { liveRound, stillLive } from "../review/idle.ts";
+import { isReader } from "../review/reader.ts";
 import { withThreads } from "../thread.ts";
 import { recover } from "./journal.ts";
 import { jobFlags, Refusal } from "./refusal.ts";
-import { isReader } from "./rounds.ts";
 
 export type Some<T> = [T, ...T[]];
 

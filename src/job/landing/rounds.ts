@@ -1,13 +1,7 @@
-import { Request } from "../../schema/request.ts";
-import { readJson } from "../../store/files.ts";
 import type { Job } from "../../store/indexes.ts";
 import { dropFiles } from "../../workspace/drop.ts";
+import { isReader } from "../review/reader.ts";
 import { roundsOf } from "../thread.ts";
-
-/** A reader has no patch of its own, even on the files of a job that has. */
-export function isReader({ dir, record }: Job): boolean {
-  return !record.composite && !readJson(dir.request, Request).execution_policy.allow_edits;
-}
 
 export function endOf({ record }: Job): string {
   return record.finished_at ?? "";

@@ -49,6 +49,11 @@ export function isSame(a: State, b: State): boolean {
   return a?.kind === b?.kind;
 }
 
+/** The paths that are no longer as their steps found them. */
+export function pathsChangedSince(root: string, steps: Step[]): RawPath[] {
+  return steps.filter(({ path, before }) => !isSame(stateOf(root, path), before)).map(({ path }) => path);
+}
+
 export function hashOf(file: string | Buffer): string {
   const hash = createHash("sha256");
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { expect, test } from "vitest";
 import { done } from "../../support/project.ts";
 import { LINES, project } from "./project.ts";
@@ -44,6 +45,9 @@ test("a fork and its parent land cleanly in either order", async () => {
     for (const job of order.toReversed()) expect((await call("--undo", job)).ok).toBe(true);
     expect(files()["b.txt"]).toBeUndefined();
   }
+  const critic = await call("--fork-job", fork.job_id, "--assistant-role", "critic", "--delta-prompt", told("ls"));
+  expect(critic.next).toEqual([`claude-delegate --diff --job ${critic.job_id}`]);
+  expect(await call("--accept", critic)).toMatchObject({ changed_files: [], warnings: [expect.any(String)] });
 });
 
 test("a conflict changes nothing, and its next command gets the work landed", async () => {
@@ -128,4 +132,18 @@ test("a writer in the user's own folder cannot be reviewed, and a reader is only
   const reader = (await box.run(repo, [done()], "--assistant-role", "explorer")).json;
   expect(await call("--accept", reader)).toMatchObject({ ok: true, changed_files: [], jobs: [{ review: "accepted" }] });
   expect((await call("--status")).jobs.map((job) => job.job_id)).toEqual([writer.job_id]);
+});
+
+test("in a folder that is no repository, the joint check has its set-up, and an edit during it is kept", async () => {
+  const { box, repo, call, work, files } = await project();
+  box.write(repo, { ".git": null });
+  const flags = ["--setup", "echo built > out.txt", "--verify", "test -f out.txt"];
+  const [a, b] = await Promise.all([work("echo job >> a.txt", ...flags), work("echo b > b.txt", ...flags)]);
+  expect(await call("--accept", "--commit", a)).toMatchObject(REFUSED);
+  // Spelled so that the source's path is not mapped into the copy.
+  box.write(box.dir, { "edited.txt": `user\n${LINES}` });
+  const edit = `cd ${box.dir} && cp edited.txt ${basename(repo)}/a.txt`;
+  expect(await call("--accept", "--verify", edit, a, b)).toMatchObject({ ...REFUSED, conflicts: ["a.txt"] });
+  expect(await call("--accept", a, b)).toMatchObject({ ok: true, verification: { status: "passed" } });
+  expect(files()).toEqual({ "a.txt": `file user\n${LINES}job\n`, "b.txt": "file b\n" });
 });

@@ -20,6 +20,9 @@ test("a landing that is killed at any stage is rolled back or finished by the ne
     return { PATH: `${box.dir}/shim:${box.env.PATH}` };
   };
 
+  const failed = await start(["--accept", job], { env: { NODE_OPTIONS: PRELOAD, FAIL_AT: `${repo}/z` } }).done;
+  expect([failed.code, failed.json.error_type, files()]).toEqual([1, "landing_refused", before]);
+
   await killed(["--accept"], atRename(`${repo}/z`));
   expect(files()).toMatchObject({ a: after.a, z: before.z });
   box.write(repo, { m: "edited since\n" });

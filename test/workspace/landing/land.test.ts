@@ -226,3 +226,26 @@ test.each(["a branch", "a detached HEAD", "no commit yet"])("a commit goes on an
   await moveBranch(source, made, false);
   expect(state()).toEqual(before);
 });
+
+test("a linked worktree with a submodule and a content filter takes a landing and its commit", async () => {
+  const place = yard();
+  const rot13 = "tr a-z n-za-m";
+  const config = `[user]\nname = T\nemail = t@example.com\n[filter "rot"]\nclean = ${rot13}\nsmudge = ${rot13}\n`;
+  write(place.home, { ".gitconfig": config });
+  const main = place.repo({ ".gitattributes": "*.rot filter=rot\n", "a.rot": `top\n${LINES}` });
+  git(main, "submodule", "add", "-q", place.repo(), "sub");
+  const source = join(place.top, "linked");
+  git(commit(main), "worktree", "add", "-q", source);
+  git(source, "submodule", "update", "-q", "--init");
+  const { plan } = await patchOf(place, source, (root) => write(root, { "a.rot": `top\n${LINES}job\n` }));
+  commit(write(source, { "a.rot": `user\n${LINES}` }));
+
+  const { site, merged, steps, images } = await plan();
+  const made = await prepareCommit(site, merged, "Land\n");
+  applySteps(source, images, steps);
+  await moveIndex(source, made, true);
+  await moveBranch(source, made, true);
+  expect(read(source, "a.rot")).toBe(`user\n${LINES}job\n`);
+  expect(git(source, "show", "HEAD:a.rot")).toBe(`hfre\n${LINES}wbo\n`);
+  expect(git(source, "status", "--porcelain") + git(main, "status", "--porcelain")).toBe("");
+});
