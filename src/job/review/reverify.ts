@@ -68,7 +68,7 @@ async function verifyAgain(job: Job, options: CallOptions, signal: AbortSignal):
     refuse(`Job ${dir.id} left no patch to verify.`, "Go on with --resume-job or --retry-job.");
   }
   const rounds = roundsOf(job);
-  const last = rounds.at(-1) ?? job;
+  const last = rounds.findLast((round) => round.record.trees?.start) ?? job;
   if (last.record.trees?.start && !last.record.trees.end) {
     refuse(`The workspace holds work of job ${last.dir.id} that is in no patch.`, "Go on with --resume-job first.");
   }
