@@ -39,6 +39,9 @@ export function planOf(seed, n) {
     delay_ms: Math.floor(random() * 150),
   }));
   const leftover = random() < 0.2 ? [{ bash: `${pick(["", "", "trap '' TERM; "])}sleep 900 &` }] : [];
+  const blow = pick(BLOWS);
+  // A stop is a new process, and must have a chance to arrive before the job ends.
+  const lastDelayMs = Math.floor(random() * (blow === "cancel" || blow === "pause" ? 6000 : 600));
   return {
     n,
     token,
@@ -47,11 +50,11 @@ export function planOf(seed, n) {
     expected,
     verify,
     writes,
-    steps: [...writes, ...leftover, last],
+    steps: [...writes, ...leftover, { ...last, delay_ms: lastDelayMs }],
     source: pick(["clean", "clean", "dirty", "plain"]),
     submits: random() < 0.5,
     wait: pick(["fifo", "watch"]),
-    blow: pick(BLOWS),
+    blow,
     moment: pick([
       "preparing",
       "working",
