@@ -6,14 +6,15 @@ const NEWLINE = 0x0a;
 /**
  * Calls `onLine` for each line, without its LF or CRLF, until the stream ends. A line over `MAX_LINE_BYTES` is
  * skipped, with one call of `onOversize`. Rejects if the stream fails or a callback throws.
+ * `bytes` is the same line with an LF, good only during the call.
  */
 export async function readLines(
   stream: Readable,
-  onLine: (line: string) => void,
+  onLine: (line: string, bytes: Buffer) => void,
   onOversize: () => void,
 ): Promise<void> {
   // The system backs only the pages that get written, and reusing them leaves nothing for the collector.
-  const partial = Buffer.allocUnsafeSlow(MAX_LINE_BYTES);
+  const partial = Buffer.allocUnsafeSlow(MAX_LINE_BYTES + 1);
   let length = 0;
 
   function append(chunk: Buffer, from: number, to: number): void {
@@ -24,8 +25,11 @@ export async function readLines(
   }
 
   function endLine(): void {
-    if (length <= MAX_LINE_BYTES)
-      onLine(partial.toString("utf8", 0, partial[length - 1] === 0x0d ? length - 1 : length));
+    if (length <= MAX_LINE_BYTES) {
+      const end = partial[length - 1] === 0x0d ? length - 1 : length;
+      partial[end] = NEWLINE;
+      onLine(partial.toString("utf8", 0, end), partial.subarray(0, end + 1));
+    }
     length = 0;
   }
 

@@ -1,4 +1,5 @@
 import { PassThrough, type Readable } from "node:stream";
+import { countOutput } from "./garbage.ts";
 import { awakeTimer } from "./timer.ts";
 
 const DRAIN_SECONDS = 1;
@@ -16,6 +17,7 @@ export function relay(pipe: Readable): Relay {
   const output = new PassThrough();
   let room: number | null = null;
   pipe.on("data", (chunk: Buffer) => {
+    countOutput(chunk.length);
     const wantsMore = output.destroyed || output.write(chunk);
     if (room !== null) room -= chunk.length;
     if (room === null ? !wantsMore : room < 0) pipe.pause();

@@ -125,8 +125,8 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
   const read = Promise.all([
     readLines(
       tree.stdout,
-      (line) => {
-        supervision.stdout.write(`${line}\n`);
+      (line, bytes) => {
+        supervision.stdout.write(bytes);
         for (const event of plan.read(supervision.redact(line))) handle(event);
       },
       () => {

@@ -8,9 +8,13 @@ const MAX_ENTRIES = 10_000;
 const MAX_ENTRY_LENGTH = 1000;
 const MAX_RESULT_LENGTH = 1_000_000;
 
+/** Through a buffer, since a slice would keep the whole of a long line alive. */
+function kept(text: string, length: number): string {
+  return text.length <= length ? text : Buffer.from(clip(text, length)).toString();
+}
+
 function remember(entries: Set<string>, entry: string): void {
-  // Through a buffer, since a slice would keep the whole of a long line alive.
-  if (entries.size < MAX_ENTRIES) entries.add(Buffer.from(clip(entry, MAX_ENTRY_LENGTH)).toString());
+  if (entries.size < MAX_ENTRIES) entries.add(kept(entry, MAX_ENTRY_LENGTH));
 }
 
 /** What a worker's events add up to so far. */
@@ -66,7 +70,7 @@ export class Tally {
         return;
       case "tool_started":
         this.toolCalls++;
-        this.openTools.add(event.id);
+        if (this.openTools.size < MAX_ENTRIES) this.openTools.add(event.id);
         if (event.command) remember(this.commands, event.command);
         return;
       case "tool_ended":
@@ -78,7 +82,7 @@ export class Tally {
         remember(this.denied, event.call);
         return;
       case "message":
-        if (event.text && !this.sawFinal) this.result = clip(event.text, MAX_RESULT_LENGTH);
+        if (event.text && !this.sawFinal) this.result = kept(event.text, MAX_RESULT_LENGTH);
         this.standing = "said_last_words";
         return;
       case "progress":
@@ -98,7 +102,7 @@ export class Tally {
         // Even after a good final event, a bad one counts.
         this.firstFault ??= event.fault;
         this.sawFinal = true;
-        this.result = event.result === null ? this.result : clip(event.result, MAX_RESULT_LENGTH);
+        this.result = event.result === null ? this.result : kept(event.result, MAX_RESULT_LENGTH);
         this.structured = event.structured;
         return;
     }

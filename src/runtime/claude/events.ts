@@ -59,12 +59,14 @@ const Line = z.discriminatedUnion("type", [
 ]);
 
 const WRITE_TOOLS = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
+const RECENT_MESSAGES = 256;
 const RESULT_TOOL = "StructuredOutput";
 
 /** Reads claude's stream-json. */
 export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown): (line: string) => WorkerEvent[] {
   let guardLoaded = false;
   let refusals = 0;
+  let turns = 0;
   const pendingWrites = new Map<string, string>();
   const resultCalls = new Set<string>();
   const models: Record<string, ModelUsage> = {};
@@ -121,6 +123,9 @@ export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown
   function spent({ id, model, usage }: z.infer<typeof Assistant>["message"]): WorkerEvent[] {
     if (!model || !usage || counted.has(id)) return [];
     counted.add(id);
+    turns++;
+    // The blocks of one message come close together, so the oldest ids can go.
+    if (counted.size > RECENT_MESSAGES) counted.delete(counted.values().next().value);
     const before = models[model];
     models[model] = {
       input_tokens: (before?.input_tokens ?? 0) + usage.input_tokens,
@@ -129,7 +134,7 @@ export function eventReader(launch: Launch, unwrap: (answer: unknown) => unknown
       cache_write_tokens: (before?.cache_write_tokens ?? 0) + usage.cache_creation_input_tokens,
       cost_usd: null,
     };
-    return [{ kind: "usage", usage: { models, cost_usd: null, turns: counted.size } }];
+    return [{ kind: "usage", usage: { models, cost_usd: null, turns } }];
   }
 
   return (line) => {
