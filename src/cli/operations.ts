@@ -54,6 +54,7 @@ const TASK_KEYS: Key[] = [
   "prompt_file",
   "task_packet_json",
   "task_packet_file",
+  "batch_file",
   "resume_job",
   "fork_job",
   "retry_job",

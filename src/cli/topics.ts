@@ -11,6 +11,7 @@ import {
 import {
   BOUND_FLAGS,
   GOAL_FLAGS,
+  MANY_FLAGS,
   PLACE_FLAGS,
   ROUTE_FLAGS,
   SESSION_FLAGS,
@@ -31,5 +32,6 @@ export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {
   "Runtime and model": ROUTE_FLAGS,
   "Sessions and lineage": SESSION_FLAGS,
   "Bounds and checks": BOUND_FLAGS,
+  "Many jobs": MANY_FLAGS,
   "Project settings": SETTINGS_OPERATIONS,
 };

@@ -2,15 +2,24 @@ import { existsSync } from "node:fs";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
 import { readRecord } from "../store/files.ts";
 import { isHeld } from "../store/holder.ts";
-import type { JobDir } from "../store/paths.ts";
+import { type JobDir, jobDir } from "../store/paths.ts";
 import { mendLanding } from "./landing/unfinished.ts";
 import { workFiles } from "./work-files.ts";
+
+/** A part that waits to be started must not wait for a whole that is gone. */
+async function waitingPart(dir: JobDir, wholeId: string): Promise<JobRecord> {
+  const whole = jobDir(dir.store, wholeId);
+  const isGone = !isHeld(whole) && (!existsSync(whole.record) || hasEnded((await currentRecord(whole)).state));
+  if (isGone) await (await import("./settle.ts")).settle(dir, "cancel");
+  return readRecord(dir);
+}
 
 /** A job's true state: one whose supervisor is gone is settled first. Every call that looks at a job starts here. */
 export async function currentRecord(dir: JobDir): Promise<JobRecord> {
   const found = readRecord(dir);
   const record = (await mendLanding(dir.store, found.source.root)) ? readRecord(dir) : found;
-  if (hasEnded(record.state) || record.phase === "unclaimed") return record;
+  if (hasEnded(record.state)) return record;
+  if (record.phase === "unclaimed") return record.part_of === null ? record : waitingPart(dir, record.part_of);
   // A job that another finder is ending is not running: `settle` waits for that one.
   if (isHeld(dir) && !existsSync(workFiles(dir).settling)) return record;
   // It may just have ended, between the two looks.

@@ -2,16 +2,21 @@ import { hasEnded, type JobRecord } from "../schema/job.ts";
 import { readOutcome, readRecord } from "../store/files.ts";
 import type { JobDir } from "../store/paths.ts";
 import { currentRecord } from "./current.ts";
+import { batchView, partsNow } from "./many/entry.ts";
 import { nextCommands } from "./next.ts";
 import { type Notes, readNotes, standing } from "./review/notes.ts";
 import { endedView, liveView, type View } from "./view.ts";
+
+const MOST_PARTS = 5;
 
 /** One job as it is now: its view or, with `full`, all that is known. */
 export async function describeJob(dir: JobDir, full = false): Promise<View> {
   const record = await currentRecord(dir);
   if (!hasEnded(record.state)) {
     const view = liveView(record, dir.path, nextCommands(dir, record, null));
-    return full ? { ...view, ...record } : view;
+    if (full) return { ...view, ...record };
+    if (record.parts_are === "jobs") return batchView(view, partsNow(dir, record));
+    return record.parts_are ? { ...view, [record.parts_are]: partsNow(dir, record).slice(-MOST_PARTS) } : view;
   }
   return describeEnded(dir, record, full, false);
 }
@@ -40,5 +45,7 @@ function describeEnded(dir: JobDir, record: JobRecord, full: boolean, asItStands
   const shown = asItStands ? now : outcome;
   const beside = besideOutcome(record, notes, full);
   const next = nextCommands(dir, record, now);
-  return full ? { ...shown, ...beside, next } : endedView(shown, beside, next);
+  if (full) return { ...shown, ...beside, next };
+  const view = endedView(shown, beside, next);
+  return shown.jobs ? batchView(view, shown.jobs) : view;
 }

@@ -48,6 +48,8 @@ export function firstRecord(id: string, { request, carried }: Draft): JobRecord 
     iteration: 1,
     part_of: null,
     composite: false,
+    parts: [],
+    parts_are: null,
     execution_workspace: null,
     workspace: null,
     trees: null,
@@ -101,15 +103,24 @@ export async function handOver(lock: JobLock, secrets: Secrets, record: (pid: nu
 /** Carried by a job that is left for somebody else to start: the daemon, or the job of which it is a part. */
 export const UNCLAIMED = { state: "queued", phase: "unclaimed" } as const;
 
-export async function launchJob(store: string, draft: Draft, secrets: Secrets): Promise<JobDir> {
+/** `makeParts` creates the first parts of a job made of others, and gives their ids. */
+export async function launchJob(
+  store: string,
+  draft: Draft,
+  secrets: Secrets,
+  makeParts?: (whole: JobDir) => Promise<string[]>,
+): Promise<JobDir> {
   const { dir, lock } = createJobDir(store, { held: true });
   try {
+    // In this order, so that a thread's latest job is always a part and never their whole.
     const record = firstRecord(dir.id, draft);
+    record.parts = (await makeParts?.(dir)) ?? [];
     if (record.phase === "unclaimed") lock.publish(draft.request, record);
     else await handOver(lock, secrets, (pid) => lock.publish(draft.request, { ...record, pid }));
     return dir;
   } catch (cause) {
     discardJobDir(dir);
+    if (cause instanceof DelegateError) throw cause;
     throw new DelegateError("input_error", `The job could not be started in ${store}: ${messageOf(cause)}.`, {
       hint: "Free some space or some processes, or name another store with --artifacts-root.",
       cause,

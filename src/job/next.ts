@@ -14,6 +14,7 @@ function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
   const hasPatch = Boolean(outcome.changed_files?.length);
   const diff = hasPatch ? [`--diff --job ${job}`] : [];
   const feedback = `--feedback 'what to change' --job ${job}`;
+  if (outcome.jobs) return outcome.jobs.some(({ ok }) => ok) ? [`--diff --job ${job}`, `--accept --job ${job}`] : [];
   switch (outcome.error_type) {
     case null:
       return hasPatch && record.workspace?.mode !== "shared" && !isReader({ dir, record })

@@ -12,7 +12,7 @@ import { judge, overallCleanup } from "./judge.ts";
 const NOT_VERIFIED: Verification = { status: "skipped", verdict: null, reason: null, runs: [] };
 const HANDOFF_TEXT_LENGTH = 4000;
 
-function stateOf(fault: Fault | null): Outcome["state"] {
+export function stateOf(fault: Fault | null): Outcome["state"] {
   if (!fault) return "finished";
   return fault.type === "cancelled" || fault.type === "paused" ? fault.type : "failed";
 }

@@ -35,6 +35,7 @@ async function endAbandoned(lock: JobLock, trouble: Fault): Promise<void> {
   // The outcome was decided and may have been read already: only job.json does not say so yet.
   const decided = tryReadOutcome(dir);
   if (decided) return lock.finish(decided, handoffOf(request, decided));
+  if (record.composite) return (await import("./many/conclude.ts")).abandonWhole(lock, request, trouble);
 
   const run = tryReadJson(workFiles(dir).workerRun, WorkerRun);
   const evidence = { ...noEvidence(), trouble, run, typed: run && (await readTypedResult(request, run.structured)) };

@@ -17,7 +17,9 @@ if (mode === "--settle") {
 } else {
   const lock = adoptLock(dir);
   const handed = await text(process.stdin);
-  if (existsSync(dir.record)) await supervise(lock, Secrets.parse(JSON.parse(handed || "{}")));
-  else discardJobDir(dir);
+  const secrets = Secrets.parse(JSON.parse(handed || "{}"));
+  if (!existsSync(dir.record)) discardJobDir(dir);
+  else if (lock.record().composite) await (await import("./many/supervise.ts")).superviseWhole(lock, secrets);
+  else await supervise(lock, secrets);
   await tidyAfterJob(dir.store);
 }

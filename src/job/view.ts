@@ -103,6 +103,7 @@ function essentials(outcome: Outcome): object {
     },
     boundary,
     cleanup,
+    winner: outcome.winner,
     attempts: outcome.attempts,
     steps: outcome.steps,
     runtime: outcome.runtime,

@@ -76,6 +76,23 @@ export const BOUND_FLAGS = {
   }),
 };
 
+function upTo(most: number, least: number, help: string): z.ZodMiniOptional<z.ZodMiniNumber> {
+  return flag(z.int().check(z.minimum(least), z.maximum(most)), {
+    kind: "number",
+    value: "n",
+    help: `${help} (at most ${most})`,
+  });
+}
+
+export const MANY_FLAGS = {
+  repair: upTo(20, 0, "send a failed verdict back to the same session, up to this many times"),
+  escalate: switchFlag("after two failed attempts go one level up; on a rate limit or an outage, to the fallback"),
+  best_of: upTo(32, 1, "make this many attempts, spread over --worker a,b, and take the best verdict"),
+  race: switchFlag("with --best-of: take the first accepted attempt, and cancel the rest"),
+  workflow_roles: textFlag("roles", "run these roles in turn, such as explorer,implementer,critic"),
+  batch_file: textFlag("file", "one job for each task packet in this JSON array; - is stdin"),
+};
+
 export const JobOptions = z.object({
   ...GOAL_FLAGS,
   ...PLACE_FLAGS,
@@ -83,5 +100,6 @@ export const JobOptions = z.object({
   ...ROUTE_FLAGS,
   ...SESSION_FLAGS,
   ...BOUND_FLAGS,
+  ...MANY_FLAGS,
 });
 export type JobOptions = z.infer<typeof JobOptions>;

@@ -73,6 +73,9 @@ export const JobRecord = z.object({
   part_of: text,
   /** Whether this job is made of others, so that its cost is already counted in theirs. */
   composite: z.boolean(),
+  /** The ids of those others so far, and what the view calls them: `jobs` is a batch. */
+  parts: z._default(z.array(z.string()), []),
+  parts_are: z._default(z.nullable(z.enum(["attempts", "steps", "jobs"])), null),
 
   execution_workspace: z.nullable(ExecutionWorkspace),
   workspace: z.nullable(Workspace),

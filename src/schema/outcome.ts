@@ -122,6 +122,9 @@ export const Outcome = z.object({
   cleanup: Cleanup,
   attempts: z.optional(z.array(Part)),
   steps: z.optional(z.array(Part)),
+  jobs: z.optional(z.array(Part)),
+  /** The attempt that won a best-of. */
+  winner: z.optional(z.string()),
   artifacts: z.object({
     artifacts_dir: z.string(),
     request_path: z.string(),

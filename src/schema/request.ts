@@ -39,6 +39,7 @@ export const Ask = z.object({
     completion_contract_file: true,
     settings: true,
     artifacts_root: true,
+    batch_file: true,
     session_id: true,
     resume_session_id: true,
     session_routing: true,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { namesIn } from "./files.ts";
+import { namesIn, tryReadRecord } from "./files.ts";
 import { isOpen, type Job, jobsOn, newestFirst, openRoot, timelines } from "./indexes.ts";
-import type { JobDir } from "./paths.ts";
+import { type JobDir, jobDir } from "./paths.ts";
 import { ensureIndexed } from "./rebuild.ts";
 
 /** The live and the unreviewed jobs of one repository, or with null of all, newest first. */
@@ -18,10 +18,16 @@ export function openJobs(store: string, sourceRoot: string | null, limit = Numbe
     .map((job) => job.dir);
 }
 
+/** Such a part is listed as its whole. */
+function hasOpenWhole(store: string, { record }: Job): boolean {
+  const whole = record.part_of === null ? null : tryReadRecord(jobDir(store, record.part_of));
+  return whole !== null && isOpen(whole);
+}
+
 function newestOpen(store: string, timeline: string, limit: number): Job[] {
   const jobs: Job[] = [];
   for (const job of jobsOn(store, timeline)) {
-    if (isOpen(job.record) && jobs.push(job) >= limit) break;
+    if (isOpen(job.record) && !hasOpenWhole(store, job) && jobs.push(job) >= limit) break;
   }
   return jobs;
 }

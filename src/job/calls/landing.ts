@@ -11,12 +11,11 @@ import { exclusively, type Some } from "../landing/exclusive.ts";
 import { Refusal } from "../landing/refusal.ts";
 import { reject } from "../landing/reject.ts";
 import { undo } from "../landing/undo.ts";
+import { jobsMeant, type Operation, settleParts } from "../many/review.ts";
 import { type Caller, EXIT, interruptionOf, namedJobs, type Reply } from "./call.ts";
 
 const MOST_LISTED = 50;
 const TAIL_LENGTH = 1000;
-
-type Operation = "accept" | "reject" | "undo";
 
 function entryOf(dir: JobDir): object {
   const { job_id, state, review } = readRecord(dir);
@@ -65,14 +64,17 @@ function asRefusal(error: unknown, signal: AbortSignal): Refusal {
 }
 
 export async function review(operation: Operation, options: CallOptions, caller: Caller): Promise<Reply> {
-  const dirs = namedJobs(options, `--${operation}`);
+  const named = namedJobs(options, `--${operation}`);
+  let dirs = named;
   const signal = interruptionOf(caller);
   const act = async (jobs: Some<Job>): Promise<object> => {
     if (operation === "reject") return reject(jobs).then(() => ({}));
     return landedFields(await (operation === "undo" ? undo(jobs) : accept(jobs, options, signal)), options);
   };
   try {
+    dirs = jobsMeant(named, operation, options.force ?? false);
     const fields = await exclusively(dirs, act, signal);
+    for (const dir of named) await settleParts(dir, operation);
     return { exitCode: EXIT.done, body: { ok: true, jobs: dirs.map(entryOf), conflicts: [], ...fields } };
   } catch (error) {
     const { type, message, details } = asRefusal(error, signal);

@@ -54,6 +54,8 @@ export function inheritAsk({ action, parent, own }: Descent): Ask {
   const newTier = differs(own.flags.tier, flags.tier);
   const newRole = differs(own.flags.assistant_role ?? own.contract?.role, parent.role.name);
 
+  drop("repair", "escalate", "best_of", "race", "workflow_roles");
+  if (flags.worker?.includes(",")) drop("worker");
   // A model, a program and a provider mean nothing on another route. A level means something on all of them.
   if (newRuntime || newTier || differs(own.flags.provider, route.provider) || differs(own.flags.worker, route.worker)) {
     // A runtime that picks providers by itself, as ccc does, was not chosen by the old provider, and stays.

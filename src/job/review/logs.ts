@@ -3,8 +3,8 @@ import type { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { StringDecoder } from "node:string_decoder";
 import { createGunzip } from "node:zlib";
-import { ignoring, readOutcome } from "../../store/files.ts";
-import type { JobDir } from "../../store/paths.ts";
+import { ignoring, readOutcome, readRecord } from "../../store/files.ts";
+import { type JobDir, jobDir } from "../../store/paths.ts";
 import { watchUntil } from "../../store/sleep.ts";
 import { currentRecord } from "../current.ts";
 import { type Patience, untilEnded, within } from "../wait.ts";
@@ -24,8 +24,31 @@ function linePrinter(out: Writable): (chunk: Buffer) => void {
   };
 }
 
+/** The logs of a whole are its parts', in turn. Under `signal`, it is followed until it has no further part. */
+async function writePartLogs(dir: JobDir, out: Writable, signal: AbortSignal | null): Promise<boolean> {
+  for (let at = 0; ; at++) {
+    if (signal) {
+      const hasMore = (): boolean => readRecord(dir).parts.length > at;
+      await within({ signal }, (waiting) =>
+        Promise.race([untilEnded(dir, waiting), watchUntil(hasMore, dir.record, waiting)]),
+      );
+    }
+    const id = (await currentRecord(dir)).parts[at];
+    if (id === undefined) return !signal?.aborted;
+    const part = jobDir(dir.store, id);
+    if (!existsSync(part.record)) continue;
+    out.write(`Job ${id}\n`);
+    if (!(await writeLogs(part, out, signal && { signal }))) return false;
+  }
+}
+
 /** Prints what a job did; with `follow`, as it happens. False if patience ran out before the job ended. */
 export async function writeLogs(dir: JobDir, out: Writable, follow: Patience | null): Promise<boolean> {
+  if (readRecord(dir).composite) {
+    return follow
+      ? Boolean(await within(follow, (signal) => writePartLogs(dir, out, signal)))
+      : writePartLogs(dir, out, null);
+  }
   const print = linePrinter(out);
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   // Kept open, since a compaction may delete the file the moment that the job ends.

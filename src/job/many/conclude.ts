@@ -1,0 +1,108 @@
+import { constants, copyFileSync, existsSync, writeFileSync } from "node:fs";
+import type { JobRecord } from "../../schema/job.ts";
+import type { Outcome } from "../../schema/outcome.ts";
+import type { Request } from "../../schema/request.ts";
+import type { Fault } from "../../schema/worker-run.ts";
+import type { JobLock } from "../../store/job-lock.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { noEvidence } from "../evidence.ts";
+import { overallCleanup } from "../judge.ts";
+import { handoffOf, outcomeOf, stateOf } from "../outcome.ts";
+import { stopJob } from "../stop.ts";
+import type { Decision } from "./decision.ts";
+import { entryOf } from "./entry.ts";
+import { totalsOf } from "./totals.ts";
+import { type Ended, partsOf, readEnded } from "./whole.ts";
+
+/** No part outlives its whole. */
+async function endParts(lock: JobLock, fault: Fault | null): Promise<Ended[]> {
+  const parts = partsOf(lock.dir, lock.record()).filter((part) => existsSync(part.record));
+  const word = fault?.type === "paused" ? "pause" : "cancel";
+  const never = new AbortController().signal;
+  // In turns of a few, since each may hold descriptors and a batch has up to a thousand.
+  const waiting = parts.values();
+  const lane = async (): Promise<void> => {
+    for (const part of waiting) await stopJob(part, word, never);
+  };
+  await Promise.all(Array.from({ length: 16 }, lane));
+  return parts.map(readEnded);
+}
+
+/** The lead's outcome under the whole's name, with the words, the ending and the totals that are the whole's. Pure. */
+function outcomeOfWhole(
+  dir: JobDir,
+  request: Request,
+  record: JobRecord,
+  parts: Ended[],
+  { lead, voice, fault }: Decision,
+): Outcome {
+  const own = outcomeOf(dir, request, record, { ...noEvidence(), trouble: fault }, new Date());
+  const measured = lead?.outcome ?? { ...own, changed_files: [], workspace_changes: [], diff_summary: null };
+  const words = voice?.outcome ?? measured;
+  const wasCutShort =
+    fault &&
+    fault.type !== words.error_type &&
+    fault.type !== "worker_reported" &&
+    fault.type !== "verification_failed";
+  return {
+    ...measured,
+    ...totalsOf(parts.map(({ outcome }) => outcome)),
+    ok: fault === null,
+    state: stateOf(fault),
+    job_id: dir.id,
+    job_path: dir.path,
+    error_type: fault?.type ?? null,
+    error_message: fault?.message ?? null,
+    timeout_kind: fault?.timeout_kind ?? null,
+    termination_reason: wasCutShort ? own.termination_reason : lead ? words.termination_reason : "normal",
+    duration_ms: own.duration_ms,
+    result: words.result,
+    completion_contract: words.completion_contract,
+    structured_output: words.structured_output,
+    completion: words.completion,
+    summary: words.summary,
+    findings: words.findings,
+    open_risks: [...new Set([...measured.open_risks, ...words.open_risks])],
+    lineage: record.lineage,
+    cleanup: overallCleanup(parts.map(({ outcome }) => outcome.cleanup)),
+    attempts: undefined,
+    [record.parts_are ?? "attempts"]: parts.map(({ record: part, outcome }) => entryOf(part, outcome)),
+    winner: request.asked.flags.best_of && lead && !fault ? lead.dir.id : undefined,
+    artifacts: { ...own.artifacts, patch_path: measured.changed_files && dir.patch },
+  };
+}
+
+function finish(lock: JobLock, request: Request, parts: Ended[], decision: Decision): void {
+  const { dir } = lock;
+  const { lead } = decision;
+  // Even a loser's process, if it could not be proved gone, may be spending or writing.
+  const cleanup = overallCleanup(parts.map(({ outcome }) => outcome.cleanup));
+  const unconfirmed: Fault | null = cleanup.confirmed
+    ? null
+    : { type: "cleanup_unconfirmed", message: cleanup.error ?? "A process may be left." };
+  if (lead) {
+    // With these the whole joins its lead's thread, and is resumed, verified and landed like any job.
+    const { workspace, execution_workspace, trees, thread_id, iteration, session_id, runtime, provider, model } =
+      lead.record;
+    lock.update({ workspace, execution_workspace, trees, thread_id, iteration, session_id, runtime, provider, model });
+  }
+  if (!lead) writeFileSync(dir.patch, "", { mode: 0o600 });
+  else if (lead.outcome.artifacts.patch_path) copyFileSync(lead.dir.patch, dir.patch, constants.COPYFILE_FICLONE);
+  const outcome = outcomeOfWhole(dir, request, lock.record(), parts, {
+    ...decision,
+    fault: decision.fault ?? unconfirmed,
+  });
+  lock.finish(outcome, handoffOf(request, outcome));
+}
+
+export async function concludeWhole(lock: JobLock, request: Request, decision: Decision): Promise<void> {
+  finish(lock, request, await endParts(lock, null), decision);
+}
+
+/** Ends a whole that was cut short. The work so far is that of its latest part with a patch of its own. */
+export async function abandonWhole(lock: JobLock, request: Request, fault: Fault): Promise<void> {
+  const parts = await endParts(lock, fault);
+  const edited = parts.findLast(({ record }) => record.trees && record.trees.end !== record.trees.origin);
+  const lead = parts.findLast(({ record }) => record.thread_id === edited?.record.thread_id) ?? parts.at(-1);
+  finish(lock, request, parts, { lead: lock.record().parts_are === "jobs" ? null : (lead ?? null), fault });
+}

@@ -1,0 +1,36 @@
+import { refuse } from "../../schema/errors.ts";
+import type { JobOptions } from "../../schema/job-options.ts";
+import type { Ask, Secrets } from "../../schema/request.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { type Drafter, enter } from "../admit.ts";
+import { launchJob, UNCLAIMED } from "../launch.ts";
+import { planBatch } from "./batch-file.ts";
+import { type Plan, planJob } from "./plan.ts";
+
+async function create(store: string, options: JobOptions, { draft, parts }: Plan, secrets: Secrets): Promise<JobDir> {
+  if (!draft.carried.composite) return enter(store, options, draft, secrets);
+  return launchJob(store, draft, secrets, async (whole) => {
+    const ids: string[] = [];
+    for (const part of parts) {
+      const carried = { ...part.draft.carried, ...UNCLAIMED, part_of: whole.id };
+      ids.push((await create(store, options, { ...part, draft: { ...part.draft, carried } }, secrets)).id);
+    }
+    return ids;
+  });
+}
+
+/** Starts a job made of others. Its first parts are on disk too when this returns, waiting for it to start them. */
+export async function submitMany(
+  store: string,
+  options: JobOptions,
+  ask: Ask,
+  secrets: Secrets,
+  draftOf: Drafter,
+): Promise<JobDir> {
+  const namesSession = options.session_id || options.resume_session_id || options.session_routing === "auto";
+  if (namesSession && (options.batch_file || ask.flags.best_of || ask.flags.workflow_roles)) {
+    refuse("--batch-file, --best-of and --workflow-roles give each job a new session.", "Leave the session flags out.");
+  }
+  const plan = options.batch_file ? await planBatch(options.batch_file, ask, draftOf) : await planJob(ask, draftOf);
+  return create(store, options, plan, secrets);
+}

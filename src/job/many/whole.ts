@@ -1,0 +1,109 @@
+import { DelegateError } from "../../schema/errors.ts";
+import type { JobRecord, Lineage } from "../../schema/job.ts";
+import type { Handoff, Outcome } from "../../schema/outcome.ts";
+import type { Ask, Request, Secrets } from "../../schema/request.ts";
+import { readOutcome, readRecord } from "../../store/files.ts";
+import type { JobLock } from "../../store/job-lock.ts";
+import { type JobDir, jobDir } from "../../store/paths.ts";
+import { enter, withDrafter } from "../admit.ts";
+import { UNCLAIMED } from "../launch.ts";
+import { startUnclaimed } from "../queue/start.ts";
+import { mergePackets } from "../request/inherit.ts";
+import { untilEnded } from "../wait.ts";
+import { totalCost } from "./totals.ts";
+
+/** A part that has its outcome. */
+export interface Ended {
+  dir: JobDir;
+  record: JobRecord;
+  outcome: Outcome;
+}
+
+export function readEnded(dir: JobDir): Ended {
+  return { dir, record: readRecord(dir), outcome: readOutcome(dir) };
+}
+
+export function partsOf(dir: JobDir, record: JobRecord): JobDir[] {
+  return record.parts.map((id) => jobDir(dir.store, id));
+}
+
+interface Sequel {
+  ask?: Ask;
+  flags?: Ask["flags"];
+  delta?: string;
+  handoffs?: Handoff[];
+}
+
+const NOTHING_NEW: Ask = { packet: {}, flags: {}, contract: null, settings: null };
+
+/** A job made of others, in its supervisor. It only starts ordinary jobs and waits for them. */
+export class Whole {
+  readonly request: Request;
+  private readonly lock: JobLock;
+  private readonly secrets: Secrets;
+  private readonly signal: AbortSignal;
+
+  constructor(lock: JobLock, request: Request, secrets: Secrets, signal: AbortSignal) {
+    this.lock = lock;
+    this.request = request;
+    this.secrets = secrets;
+    this.signal = signal;
+  }
+
+  parts(): JobDir[] {
+    return partsOf(this.lock.dir, this.lock.record());
+  }
+
+  /** Starts a part once it may run, and sleeps until it has ended. */
+  async run(part: JobDir, signal: AbortSignal = this.signal): Promise<Ended> {
+    const either = AbortSignal.any([signal, this.signal]);
+    either.throwIfAborted();
+    await startUnclaimed(part, { limit: this.request.max_parallel, secrets: this.secrets, signal: either });
+    return readEnded(await untilEnded(part, either));
+  }
+
+  runFirst(): Promise<Ended> {
+    const [first] = this.parts();
+    if (!first) throw new TypeError(`Job ${this.lock.dir.id} has no first part.`);
+    return this.run(first);
+  }
+
+  /** Adds a resume, fork or retry of a part, with what is left of the budget, and runs it. */
+  async follow(
+    action: Lineage["action"],
+    parent: Ended,
+    { ask = NOTHING_NEW, flags, delta, handoffs }: Sequel,
+  ): Promise<Ended> {
+    this.signal.throwIfAborted();
+    const { dir } = this.lock;
+    const own: Ask = {
+      ...ask,
+      flags: { ...ask.flags, ...flags },
+      packet: mergePackets(ask.packet, { execution_policy: { max_budget_usd: this.budgetLeft() } }),
+    };
+    const origin = { store: dir.store, follows: { action, dir: parent.dir }, delta: delta ?? null };
+    const part = await withDrafter(origin, this.secrets, async (draftOf) => {
+      const { request, carried } = await draftOf(own);
+      const draft = {
+        request: { ...request, handoffs: handoffs ?? request.handoffs },
+        carried: { ...carried, ...UNCLAIMED, part_of: dir.id },
+      };
+      return enter(dir.store, {}, draft, this.secrets);
+    });
+    this.lock.update({ parts: [...this.lock.record().parts, part.id] });
+    return this.run(part);
+  }
+
+  private budgetLeft(): number | undefined {
+    const budget = this.request.execution_policy.max_budget_usd;
+    if (budget === null) return undefined;
+    const spent = totalCost(this.parts().map(readOutcome));
+    if (spent !== null && spent < budget) return budget - spent;
+    const facts =
+      spent === null ? "What was spent so far is not known" : `${Number(spent.toPrecision(4))} USD is spent`;
+    throw new DelegateError(
+      "budget_exceeded",
+      `${facts}, so nothing more was started under --max-budget-usd ${budget}.`,
+    );
+  }
+}
