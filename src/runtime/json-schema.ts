@@ -21,6 +21,11 @@ export function compileSchema({ $schema, ...schema }: JsonSchema): ValidateFunct
     if (meant) throw new Error(`"${keyword}" must be "${meant}" (letter case counts)`);
   };
   const ajv = new Validator({ ...OPTIONS, logger: { log: ignore, warn, error: ignore } });
+  if (!ajv.validateSchema(schema)) {
+    const [fault] = ajv.errors ?? [];
+    const choices = fault?.keyword === "enum" ? `: ${fault.params.allowedValues.join(", ")}` : "";
+    throw new Error(`${fault?.instancePath || "it"} ${fault?.message}${choices}`);
+  }
   // ajv's own `$async` would make every answer a promise, which is truthy.
   return ajv.compile({ ...schema, $async: false });
 }

@@ -13,7 +13,7 @@ export function checkSize(bytes: number, what: string, limit: number): void {
   }
 }
 
-/** A user's text file; `-` is stdin. `what` names the flag or the kind of file in a refusal. */
+/** A user's text file, with LF for every line end; `-` is stdin. `what` names the flag or the kind of file in a refusal. */
 export async function readUserText(path: string, what: string, limit: number): Promise<string> {
   const named = `${what} ${path}`;
   const stream: Readable = path === "-" ? process.stdin : createReadStream(path);
@@ -30,7 +30,7 @@ export async function readUserText(path: string, what: string, limit: number): P
   }
   checkSize(size, named, limit);
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)).replace(/\r\n?/g, "\n");
   } catch {
     refuse(`${named} is not UTF-8 text.`, "Save it as UTF-8.");
   }
@@ -41,7 +41,6 @@ const PASTED: [RegExp, string][] = [
   [/^\s*```/, "a Markdown code fence"],
   [/[\u2018\u2019\u201c\u201d]/, "curly quotes"],
   [/[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff]/, "a no-break or invisible space"],
-  [/\r(?!$)/, "a line end of CR alone"],
 ];
 
 /** For a syntax error: the likely cause that its line holds, as a clause, without quoting the line. */

@@ -76,7 +76,7 @@ export function chooseRole(ask: Ask, settings: Settings): ChosenRole {
     role: {
       name,
       instructions: instructions
-        .map((text) => text?.replaceAll("\r\n", "\n").trim())
+        .map((text) => text?.trim())
         .filter(Boolean)
         .join("\n\n"),
       shell: edits || implementing || found.runs_commands ? "full" : "read_only",

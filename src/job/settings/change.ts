@@ -1,5 +1,5 @@
 // `--config key=value…`
-import { appendFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { nearest } from "../../schema/check-shape.ts";
 import { DelegateError, messageOf, refuse } from "../../schema/errors.ts";
@@ -80,7 +80,8 @@ async function changePersonal(source: Source, changes: Change[]): Promise<string
     if (after === before && saved === null) return [];
     const isIgnored = await makeIgnored(source);
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(`${path}.${process.pid}.tmp`, after, { flag: "wx" });
+    const lineEnd = saved !== null && readFileSync(path).includes("\r\n") ? "\r\n" : "\n";
+    writeFileSync(`${path}.${process.pid}.tmp`, after.replaceAll("\n", lineEnd), { flag: "wx" });
     renameSync(`${path}.${process.pid}.tmp`, path);
     return isIgnored ? [] : [`A .gitignore rule keeps git from ignoring ${PERSONAL_FILE}: do not commit it.`];
   } catch (error) {

@@ -36,7 +36,9 @@ test("--config sets the personal file out of git's sight, and shows where each v
     expect([refused.code, refused.json.error_message]).toEqual([2, expect.stringContaining(named)]);
   }
   expect(readFileSync(join(repo, PERSONAL), "utf8")).toBe(saved);
+  box.write(repo, { [PERSONAL]: '\ufeff{\r\n  "verifyCommand": "x",\r\n  "theme": 1, // mine\r\n}\r\n' });
   expect((await config("verifyCommand=")).json.settings.verifyCommand).toEqual({ value: "make", origin: TEAM });
+  expect(readFileSync(join(repo, PERSONAL), "utf8")).toBe('{\r\n  "theme": 1, // mine\r\n}\r\n');
 });
 
 test("an edit keeps comments, other keys and line ends", () => {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { readAsk } from "../../src/job/request/read-ask.ts";
 import { parseTeam } from "../../src/job/settings/team-file.ts";
+import { newBox } from "../support/box.ts";
 
 test("a key or a value in another letter case is never passed over in silence", async () => {
   for (const options of [
@@ -13,6 +14,7 @@ test("a key or a value in another letter case is never passed over in silence", 
   ]) {
     await expect(readAsk(options), JSON.stringify(options)).rejects.toThrow("letter case counts");
   }
+  await expect(readAsk({ schema_json: '{"type":"Object"}' })).rejects.toThrow(/\/type must .* object, string/);
   const { ask } = await readAsk({ schema_json: '{"x-note":1,"properties":{"Type":{}}}', settings: '{"Theme":"dark"}' });
   expect([ask.contract?.name, ask.settings?.values]).toEqual(["custom", { Theme: "dark" }]);
 });
@@ -21,5 +23,10 @@ test("a syntax error names what pasting brought along", async () => {
   await expect(readAsk({ task_packet_json: "```json\n{}\n```" })).rejects.toThrow("code fence");
   await expect(readAsk({ task_packet_json: "{\r\n\u201cgoal\u201d: 1}" })).rejects.toThrow("curly quotes");
   expect(() => parseTeam("a = 1\r\nb =\u00a02\r\n")).toThrow("no-break");
-  expect(() => parseTeam("a = 1\rb = 2\r")).toThrow("CR alone");
+});
+
+test("a file with a byte-order mark and any line ends reads as the clean one", async () => {
+  const box = await newBox();
+  box.write(box.dir, { "task.md": "\ufeffOne\r\nTwo\rThree\n" });
+  expect((await readAsk({ prompt_file: `${box.dir}/task.md` })).ask.packet.goal).toBe("One\nTwo\nThree\n");
 });
