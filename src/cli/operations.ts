@@ -45,6 +45,7 @@ const OPERATIONS = new Map<Key, Operation>([
   ["reject", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("reject", o, c) }],
   ["undo", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("undo", o, c) }],
   ["config", { takes: "nothing", call: async (o) => (await import("../job/calls/config.ts")).config(o) }],
+  ["daemon", { takes: "nothing", call: async (o, c) => (await import("../job/calls/daemon.ts")).daemon(o, c) }],
   ["mcp", { takes: "nothing", call: async (o, c) => (await import("../host/mcp/serve.ts")).serve(o, c) }],
 ]);
 

@@ -16,6 +16,16 @@ function statusLine(dirs: JobDir[], startedAt: number): string {
   return printable(`${doing}, ${Math.round((Date.now() - startedAt) / 1000)} s`);
 }
 
+/** Not by a word to its holder alone: a queued job has none. The call's own wait reports whatever goes wrong. */
+async function cancel(dir: JobDir): Promise<void> {
+  await (await import("../job/stop.ts")).stopJob(dir, "cancel", new AbortController().signal).catch(() => {});
+}
+
+async function warnIfUnattended(dir: JobDir): Promise<void> {
+  const { isDaemonRunning, NO_DAEMON } = await import("../job/queue/tickets.ts");
+  if (!isDaemonRunning(dir.store)) process.stderr.write(`claude-delegate: ${NO_DAEMON}\n`);
+}
+
 /** The caller at a command line. `finish` clears whatever progress was shown. */
 export function terminalCaller(): Caller & { finish(): void } {
   let redraw: NodeJS.Timeout | undefined;
@@ -30,8 +40,9 @@ export function terminalCaller(): Caller & { finish(): void } {
     },
     onStarted(dir): void {
       // Once only: a second Ctrl-C stops the waiting, while the cancel goes on.
-      process.once("SIGINT", async () => (await import("../store/holder.ts")).sendControl(dir, "cancel"));
+      process.once("SIGINT", () => void cancel(dir));
       process.stderr.on("error", () => {}).write(`claude-delegate: job ${dir.id} at ${dir.path}\n`);
+      if (tryReadRecord(dir)?.phase === "unclaimed") void warnIfUnattended(dir);
     },
     onWaiting(dirs): void {
       if (!process.stderr.isTTY) return;

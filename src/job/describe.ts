@@ -4,6 +4,7 @@ import type { JobDir } from "../store/paths.ts";
 import { currentRecord } from "./current.ts";
 import { batchView, partsNow } from "./many/entry.ts";
 import { nextCommands } from "./next.ts";
+import { awaitsDaemon, isDaemonRunning, NO_DAEMON } from "./queue/tickets.ts";
 import { type Notes, readNotes, standing } from "./review/notes.ts";
 import { endedView, liveView, type View } from "./view.ts";
 
@@ -14,9 +15,11 @@ export async function describeJob(dir: JobDir, full = false): Promise<View> {
   const record = await currentRecord(dir);
   if (!hasEnded(record.state)) {
     const view = liveView(record, dir.path, nextCommands(dir, record, null));
-    if (full) return { ...view, ...record };
-    if (record.parts_are === "jobs") return batchView(view, partsNow(dir, record));
-    return record.parts_are ? { ...view, [record.parts_are]: partsNow(dir, record).slice(-MOST_PARTS) } : view;
+    const notice = awaitsDaemon(record) && !isDaemonRunning(dir.store) && { warnings: [NO_DAEMON] };
+    if (full) return { ...view, ...record, ...notice };
+    if (record.parts_are === "jobs") return { ...batchView(view, partsNow(dir, record)), ...notice };
+    const parts = record.parts_are && { [record.parts_are]: partsNow(dir, record).slice(-MOST_PARTS) };
+    return { ...view, ...parts, ...notice };
   }
   return describeEnded(dir, record, full, false);
 }

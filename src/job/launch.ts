@@ -12,6 +12,7 @@ import { openLockReader } from "../store/holder.ts";
 import type { JobLock } from "../store/job-lock.ts";
 import type { JobDir } from "../store/paths.ts";
 import type { Draft } from "./lineage.ts";
+import { awaitsDaemon, enqueue } from "./queue/tickets.ts";
 import { routingKey } from "./session.ts";
 
 const TITLE_LENGTH = 80;
@@ -54,6 +55,7 @@ export function firstRecord(id: string, { request, carried }: Draft): JobRecord 
     workspace: null,
     trees: null,
     review: "pending",
+    ...(request.asked.flags.queue && UNCLAIMED),
     ...carried,
   };
 }
@@ -115,6 +117,7 @@ export async function launchJob(
     // In this order, so that a thread's latest job is always a part and never their whole.
     const record = firstRecord(dir.id, draft);
     record.parts = (await makeParts?.(dir)) ?? [];
+    if (awaitsDaemon(record)) enqueue(store, record);
     if (record.phase === "unclaimed") lock.publish(draft.request, record);
     else await handOver(lock, secrets, (pid) => lock.publish(draft.request, { ...record, pid }));
     return dir;

@@ -61,6 +61,7 @@ async function prepareAndWork({ lock, request, signal, progress, evidence }: Job
   const files = workFiles(dir);
   await waitForSlot(lock, request.max_parallel, signal);
   reserveRoom(lock);
+  if (request.asked.flags.queue) await (await import("./queue/environment.ts")).checkDaemonEnv(request, process.env);
   const providerEnv = await providerEnvOf(request.route, process.env);
   const settingsEnv = await recoverSecrets(request.asked.settings, handed, process.env);
   const secrets = [process.env, providerEnv, settingsEnv].flatMap((env) => secretsIn(env));

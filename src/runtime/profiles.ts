@@ -70,14 +70,19 @@ export async function loadProfiles(named: string | null | undefined): Promise<Pr
 }
 
 /** The variables of the route's provider, with each `${VAR}` filled in. They are secrets, so they are never stored. */
-export async function providerEnvOf(route: Route, env: NodeJS.ProcessEnv): Promise<Record<string, string>> {
+export async function providerEnvOf(
+  route: Route,
+  env: NodeJS.ProcessEnv,
+  { keepUnset = false } = {},
+): Promise<Record<string, string>> {
   if (route.provider === null || route.profile_file === null) return {};
   const profile = (await loadProfiles(route.profile_file)).providers.get(route.provider);
   if (!profile && route.native_provider === null) {
     refuse(`The provider "${route.provider}" is no longer in ${route.profile_file}.`, "Put it back, or name another.");
   }
-  const fill = (_: string, name: string): string =>
+  const fill = (written: string, name: string): string =>
     env[name] ||
+    (keepUnset && written) ||
     refuse(
       `The provider "${route.provider}" in ${route.profile_file} needs the variable ${name}, which is not set.`,
       "Export it and call again.",

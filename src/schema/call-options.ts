@@ -70,6 +70,7 @@ export const HOUSEKEEPING_FLAGS = {
 
 export const SERVER_FLAGS = {
   mcp: switchFlag("serve the Model Context Protocol on stdio"),
+  daemon: switchFlag("run the jobs that were left with --queue, oldest first"),
 };
 
 export const ANSWER_FLAGS = {

@@ -23,6 +23,7 @@ export const PLACE_FLAGS = {
   }),
   setup: textFlag("command", "run in the workspace before the worker; its output is not in the patch"),
   artifacts_root: textFlag("dir", "the store (default: $XDG_STATE_HOME/claude-delegate)"),
+  queue: switchFlag("leave the job for --daemon, to run in its environment"),
   sandbox: switchFlag("run the worker and the checks under bubblewrap"),
 };
 

@@ -44,7 +44,7 @@ export function discardJobDir(dir: JobDir): void {
   rmSync(dir.path, { recursive: true, force: true });
 }
 
-function openStore(store: string): void {
+export function openStore(store: string): void {
   mkdirSync(store, { recursive: true, mode: 0o700 });
   const { uid } = statSync(store);
   if (uid !== process.geteuid?.()) refuse(`The job store ${store} belongs to another user (uid ${uid}).`, HINT);

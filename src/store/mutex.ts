@@ -46,6 +46,11 @@ function prepareBid(store: string, name: string): Bid {
   };
 }
 
+export function isMutexHeld(store: string, name: string): boolean {
+  const lock = lockPath(store, name);
+  return namesIn(lock).some((owner) => isFifoHeld(join(lock, owner)));
+}
+
 export function tryMutex(store: string, name: string): Mutex | null {
   const bid = prepareBid(store, name);
   if (bid.place() === null) return bid;

@@ -71,7 +71,7 @@ export const TOOLS: Record<string, Tool> = {
   feedback: {
     description:
       "Send an ended job back to its worker with a message, and wait for the verified outcome. This makes a new job: on wait_timeout, call wait with the job_path of the reply, and do not send the message again.",
-    flags: { ...WAITING, message: all.feedback, model: all.model, ...BOUND_FLAGS },
+    flags: { ...WAITING, message: all.feedback, model: all.model, queue: all.queue, ...BOUND_FLAGS },
     required: ["job_path", "message"],
     annotations: STARTS_WORK,
     call: feedback,

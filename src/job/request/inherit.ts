@@ -77,6 +77,8 @@ export function inheritAsk({ action, parent, own }: Descent): Ask {
     for (const key of ["workspace_mode", "allow_edits"] as const) delete packet.execution_policy?.[key];
   }
   if (own.packet.verification_contract?.commands) drop("no_verify");
+  // Each call says for itself whether its job is the daemon's.
+  drop("queue");
   return {
     packet: mergePackets(packet, own.packet),
     flags: overlay({ ...flags, cwd: parent.source.cwd }, own.flags),

@@ -47,10 +47,13 @@ export async function preflight(
     );
   }
   const adapter = await loadAdapter(request.route.adapter);
-  await adapter.check(request, {
-    env,
-    providerEnv: await providerEnvOf(request.route, env),
-    settingsEnv: await recoverSecrets(request.asked.settings, secrets, env),
-  });
+  const given = request.asked.flags.queue
+    ? await (await import("../queue/environment.ts")).expectedEnv(request, secrets, env)
+    : {
+        env,
+        providerEnv: await providerEnvOf(request.route, env),
+        settingsEnv: await recoverSecrets(request.asked.settings, secrets, env),
+      };
+  await adapter.check(request, given);
   await checkPlace(request, store);
 }

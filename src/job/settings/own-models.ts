@@ -100,7 +100,11 @@ async function find(request: Request, env: Env, providerEnv: Env): Promise<Found
 /** Every model to which this job's runtime may send, as far as that can be known before it starts. */
 export async function modelsOf(request: Request, env: NodeJS.ProcessEnv): Promise<string[]> {
   const { route } = request;
-  const { own, always = [] } = await find(request, env, await providerEnvOf(route, env));
+  const { own, always = [] } = await find(
+    request,
+    env,
+    await providerEnvOf(route, env, { keepUnset: request.asked.flags.queue }),
+  );
   const models = [...(route.model === null ? own : [route.model]), ...modelsInArguments(route.args), ...always];
   return models.filter((model) => typeof model === "string");
 }
