@@ -1,3 +1,4 @@
+import { canContinue } from "../runtime/adapters.ts";
 import { refuse } from "../schema/errors.ts";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
 import type { JobOptions } from "../schema/job-options.ts";
@@ -36,6 +37,14 @@ function sessionOf(record: JobRecord): Session {
   return { name: record.session_name, resume_id: record.session_id, previous_cwd: record.workspace?.cwd ?? null };
 }
 
+function withinReach(request: Request, session: Session, what: string): Session {
+  if (canContinue(request, session)) return session;
+  refuse(
+    `${what} cannot go on here: ${request.route.runtime} continues a session only in the folder where one of our jobs began it.`,
+    "Use --resume-job, which keeps that folder, or --fork-job.",
+  );
+}
+
 async function requireFree(last: JobDir, what: string): Promise<JobRecord> {
   const record = await currentRecord(last);
   if (!hasEnded(record.state))
@@ -58,7 +67,7 @@ async function continued(last: JobDir, request: Request, what: string): Promise<
     refuse(`${what} belongs to ${where}.`, "Use that route, or another session.");
   }
   checkSessionPrivacy(request, readJson(last.request, Request), what);
-  return sessionOf(record);
+  return withinReach(request, sessionOf(record), what);
 }
 
 async function latestFree(store: string, request: Request): Promise<Session> {
@@ -68,7 +77,7 @@ async function latestFree(store: string, request: Request): Promise<Session> {
     // A launch error is how a session that is gone shows itself; a paused job is waiting for its own resume.
     if (!record || !outcome || outcome.state === "paused" || outcome.error_type === "launch_error") continue;
     // A worker that could not be ended may still be writing to its session.
-    if (outcome.cleanup.confirmed) return sessionOf(record);
+    if (outcome.cleanup.confirmed && canContinue(request, sessionOf(record))) return sessionOf(record);
   }
   return request.session;
 }
@@ -95,7 +104,7 @@ export async function chooseSession(store: string, options: JobOptions, request:
   const last = latestJobOf(store, { sessionId: id }) ?? lastNamed(store, id);
   if (!last) checkSessionPrivacy(request, null, `The session ${id}`);
   // One that we do not know may be the user's own; the runtime says so if it is not.
-  if (!last) return { ...request.session, resume_id: id };
+  if (!last) return withinReach(request, { ...request.session, resume_id: id }, `The session ${id}`);
   const session = await continued(last, request, `The session ${id}`);
   if (session.resume_id === null) {
     refuse(`The session ${id} never began: job ${last.id} ended before it.`, `Start it with --session-id ${id}.`);

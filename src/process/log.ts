@@ -8,6 +8,8 @@ export type Log = {
   write(chunk: Buffer | string): void;
   /** The last 16 KiB, redacted, even past the cap or on a full disk. */
   tail(): string;
+  /** Lets go of an ending that was held back because it could have begun a secret. */
+  flush(): void;
   close(): void;
 };
 
@@ -45,6 +47,7 @@ export function openLog(path: string, secrets: readonly string[], capBytes: numb
   return {
     write: (chunk) => redacting.push(typeof chunk === "string" ? Buffer.from(chunk) : chunk),
     tail: () => tail.toString("utf8", Math.max(0, TAIL_BYTES - total)),
+    flush: () => redacting.flush(),
     close(): void {
       redacting.flush();
       closeFile();

@@ -42,22 +42,42 @@ export type WorkerEvent =
 export interface LaunchPlan {
   /** After the profile's own arguments. */
   args: string[];
+  /** In place of the profile's own arguments, where the CLI needs them after a subcommand. */
+  leadingArgs?: string[];
   env: NodeJS.ProcessEnv;
   /** Written before the launch, by absolute path. */
   files: Record<string, string>;
+  /** Symbolic links made before the launch, from path to target: how a login gets into a private home. */
+  links?: Record<string, string>;
+  /** Files removed after the launch. */
+  discard?: string[];
+  /** Values from the user's own configuration that must reach no log. */
+  secrets?: string[];
   /** Folders that the runtime must write, also under `--sandbox`, and single files of that kind. */
   writable: { folders: string[]; files: string[] };
   /** The prompt, as the runtime reads it. It is held back until `guard_loaded`. */
   stdin: string;
+  /** The runtime loads its hooks only once it has the prompt, so that is sent at once. */
+  promptFirst?: boolean;
   /** Written to stdin when that proof is slow to come, to make a runtime without the guard show itself. */
   probe?: string;
   /** One line of stdout as events. It may keep state from line to line. */
   read(line: string): WorkerEvent[];
+  /** The same for a line of stderr. */
+  readError?(line: string): WorkerEvent[];
+  /** What the runtime has put in files since the last call. Called before each line, every second, and at the end. */
+  poll?(): WorkerEvent[];
+  /** What it means that the runtime exited by itself with no final event. */
+  atExit?(code: number | null, stderr: string): WorkerEvent[];
+  /** Set where the typed result is the last message: turns that message's JSON into the caller's value. */
+  fromReply?(value: unknown): unknown;
 }
 
 /** One agent CLI. An adapter never spawns, waits or judges. */
 export interface Adapter {
   /** Refuses, before a job exists, what this runtime could not keep. */
   check(request: Request, env: Pick<Launch, "env" | "providerEnv" | "settingsEnv">): Promise<void>;
+  /** The models that the user's own settings could send this job to. */
+  ownModels?(request: Request, env: Pick<Launch, "env" | "providerEnv">): Promise<(string | undefined)[]>;
   plan(launch: Launch): Promise<LaunchPlan>;
 }

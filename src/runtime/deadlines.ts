@@ -22,7 +22,12 @@ export interface Deadlines {
 }
 
 /** The wall clock and the stall timer. */
-export function startDeadlines(request: Request, tally: Tally, onExpiry: (fault: Fault) => void): Deadlines {
+export function startDeadlines(
+  request: Request,
+  spentSeconds: number,
+  tally: Tally,
+  onExpiry: (fault: Fault) => void,
+): Deadlines {
   let lastProgress = performance.now();
   const expire = (flag: string, seconds: number, kind: TimeoutKind): void => {
     const retry = kind === "runtime_stall" && tally.lastRetry ? ` Its last retry: ${tally.lastRetry}.` : "";
@@ -32,7 +37,7 @@ export function startDeadlines(request: Request, tally: Tally, onExpiry: (fault:
   const stall = awakeTimer(request.stall_seconds, () =>
     expire("--stall-seconds", request.stall_seconds, tally.stallKind()),
   );
-  const wall = awakeTimer(request.timeout_seconds, () => {
+  const wall = awakeTimer(Math.max(0, request.timeout_seconds - spentSeconds), () => {
     const quiet = (performance.now() - lastProgress) / 1000 > Math.min(QUIET_SECONDS, request.timeout_seconds / 2);
     expire("--timeout-seconds", request.timeout_seconds, quiet ? tally.stallKind() : "wall_clock_timeout");
   });

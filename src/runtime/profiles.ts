@@ -6,7 +6,7 @@ import builtIn from "../../profiles/runtimes.json" with { type: "json" };
 import { checkShape, closedObject } from "../schema/check-shape.ts";
 import { refuse } from "../schema/errors.ts";
 import { LIMITS } from "../schema/limits.ts";
-import type { Route } from "../schema/request.ts";
+import { type Route, SandboxMode } from "../schema/request.ts";
 import { readUserJson } from "../schema/user-input.ts";
 
 const text = z.optional(z.string());
@@ -19,6 +19,11 @@ const RuntimeProfile = closedObject({
   supports_native_provider: z.optional(z.boolean()),
   supports_settings: z.optional(z.boolean()),
   install: text,
+  /** The version that the tests run against. */
+  tried: text,
+  /** For codex: the user's own choice of more than `workspace-write`. */
+  sandbox_mode: z.optional(SandboxMode),
+  network_access: z.optional(z.boolean()),
   description: text,
 });
 export type RuntimeProfile = z.infer<typeof RuntimeProfile>;

@@ -1,5 +1,3 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { finished } from "node:stream/promises";
 import { stripVTControlCharacters } from "node:util";
 import { MAX_LINE_BYTES, readLines } from "../process/lines.ts";
@@ -14,20 +12,26 @@ import { clipStart } from "../schema/text.ts";
 import { type Fault, faultOf, type WorkerRun } from "../schema/worker-run.ts";
 import type { Launch, LaunchPlan, WorkerEvent } from "./adapter.ts";
 import { startDeadlines } from "./deadlines.ts";
+import { discardFiles, placeFiles } from "./plan-files.ts";
+import { jsonOfReply } from "./reply.ts";
 import { Tally } from "./tally.ts";
 
 const PROBE_AFTER_SECONDS = 3;
 const GUARD_PROOF_SECONDS = 60;
 /** How long a runtime may stay after its final event. */
 const LINGER_SECONDS = 3;
+const POLL_MS = 1000;
 
 export interface Supervision {
   marker: string;
   sandbox: Sandbox | null;
   /** The isolated workspace, if it is one. */
   workspaceRoot: string | null;
+  /** The caller closes them. */
   stdout: Log;
   stderr: Log;
+  /** The part of the job's time that an earlier launch has used. */
+  spentSeconds: number;
   redact(text: string): string;
   /** Its reason is why the worker is stopped. */
   signal: AbortSignal;
@@ -44,13 +48,10 @@ async function start(
 ): Promise<ProcessTree> {
   const { bin, args } = launch.request.route;
   try {
-    for (const folder of [...plan.writable.folders, ...Object.keys(plan.files).map(dirname)]) {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-    }
-    for (const [path, content] of Object.entries(plan.files)) writeFileSync(path, content, { mode: 0o600 });
+    placeFiles(plan);
     return await startTree({
       command: bin,
-      args: [...args, ...plan.args],
+      args: [...(plan.leadingArgs ?? args), ...plan.args],
       cwd: launch.cwd,
       env: plan.env,
       marker,
@@ -72,7 +73,7 @@ async function start(
 function unfinished(launch: Launch, tally: Tally, exit: Exit | null, stderr: string, skippedLine: boolean): Fault {
   const { runtime, bin } = launch.request.route;
   const how = exit?.signal ? `was killed by ${exit.signal}` : `exited with code ${exit?.code}`;
-  const said = stderr.trim() && ` It said: ${clipStart(stripVTControlCharacters(stderr).trim(), 500)}`;
+  const said = stderr && ` It said: ${clipStart(stderr, 500)}`;
   if (tally.sessionId === null && tally.toolCalls === 0) {
     return {
       type: "launch_error",
@@ -83,6 +84,16 @@ function unfinished(launch: Launch, tally: Tally, exit: Exit | null, stderr: str
     ? ` A line of its output was over the limit of ${sizeText(MAX_LINE_BYTES)}, and was skipped.`
     : "";
   return { type: "runtime_error", message: `${runtime} ${how} with no final event.${limit}${said}` };
+}
+
+/** Text that came in pieces is whole only now, so it is redacted again before a typed result is taken from it. */
+function withReply(event: WorkerEvent, plan: LaunchPlan, redact: Supervision["redact"]): WorkerEvent {
+  if (!plan.fromReply) return event;
+  if (event.kind === "message") return { ...event, text: redact(event.text) };
+  if (event.kind !== "final" || event.result === null) return event;
+  const result = redact(event.result);
+  const value = jsonOfReply(result);
+  return { ...event, result, structured: value === undefined ? undefined : plan.fromReply(value) };
 }
 
 /** Runs one launch to its end, whatever that is, and leaves no process. Rejects only if nothing was started. */
@@ -103,17 +114,21 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
   signal.addEventListener("abort", onAbort);
   if (signal.aborted) onAbort();
 
-  const deadlines = startDeadlines(launch.request, tally, stop);
+  const deadlines = startDeadlines(launch.request, supervision.spentSeconds, tally, stop);
   const timers = [
     awakeTimer(PROBE_AFTER_SECONDS, () => plan.probe && !tally.guardLoaded && tree.stdin.write(plan.probe)),
     awakeTimer(GUARD_PROOF_SECONDS, () => {
-      const message = `The guard had not loaded after ${GUARD_PROOF_SECONDS} seconds, so no prompt was sent.`;
+      const message = `The guard had not loaded after ${GUARD_PROOF_SECONDS} seconds, so ${plan.promptFirst ? "the worker was stopped" : "no prompt was sent"}.`;
       if (!tally.guardLoaded) stop({ type: "launch_error", message });
     }),
   ];
 
-  function handle(event: WorkerEvent): void {
-    if (event.kind === "guard_loaded" && !tally.guardLoaded && !tally.decided) tree.stdin.end(plan.stdin);
+  const sendPrompt = (): void => void (tree.stdin.writableEnded || tree.stdin.end(plan.stdin));
+  if (plan.promptFirst) sendPrompt();
+
+  function handle(raw: WorkerEvent): void {
+    const event = withReply(raw, plan, supervision.redact);
+    if (event.kind === "guard_loaded" && !tally.decided) sendPrompt();
     if (event.kind === "final" && !tally.decided) timers.push(awakeTimer(LINGER_SECONDS, giveUp));
     if (event.kind === "fault") giveUp();
     if (event.kind !== "retry") deadlines.progress();
@@ -121,12 +136,23 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
     supervision.onEvent(event);
   }
 
+  function poll(): void {
+    try {
+      plan.poll?.().forEach(handle);
+    } catch (error) {
+      stop(faultOf(error));
+    }
+  }
+  const polling = plan.poll && setInterval(poll, POLL_MS);
+  const readError = (line: string): void => plan.readError?.(supervision.redact(line)).forEach(handle);
+
   let skippedLine = false;
   const read = Promise.all([
     readLines(
       tree.stdout,
       (line, bytes) => {
         supervision.stdout.write(bytes);
+        poll();
         for (const event of plan.read(supervision.redact(line))) handle(event);
       },
       () => {
@@ -134,6 +160,7 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
       },
     ),
     finished(tree.stderr.on("data", supervision.stderr.write)),
+    plan.readError && readLines(tree.stderr, readError, () => {}),
   ]).catch((error: unknown) => stop(faultOf(error)));
   supervision.onStart(tree.pid);
 
@@ -142,9 +169,13 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
   signal.removeEventListener("abort", onAbort);
   const cleanup = await tree.end();
   await read;
+  clearInterval(polling);
+  poll();
+  supervision.stderr.flush();
+  const stderr = stripVTControlCharacters(supervision.stderr.tail()).trim();
+  if (exit && !tally.decided) plan.atExit?.(exit.code, stderr).forEach(handle);
   for (const timer of timers) timer.clear();
-  supervision.stdout.close();
-  supervision.stderr.close();
+  discardFiles(plan);
 
   const contradicted: Fault | null = exit?.code
     ? {
@@ -154,7 +185,7 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
     : null;
   return {
     format: FORMAT,
-    fault: tally.fault(unfinished(launch, tally, exit, supervision.stderr.tail(), skippedLine)) ?? contradicted,
+    fault: tally.fault(unfinished(launch, tally, exit, stderr, skippedLine)) ?? contradicted,
     exit_code: exit?.code ?? null,
     session_id: tally.sessionId,
     result: tally.result,

@@ -51,3 +51,41 @@ export function spellTools(names: string[]): string[] {
 export function mayUse(request: Pick<Request, "tools" | "permissions">, permission: Permission): boolean {
   return request.tools?.some((tool) => TOOLS_OF[permission].includes(tool)) ?? request.permissions[permission];
 }
+
+/** Whether the worker has this very tool, where a runtime tells those of one kind apart. */
+export function mayUseTool(
+  request: Pick<Request, "tools" | "permissions">,
+  permission: Permission,
+  tool: string,
+): boolean {
+  return request.tools?.includes(tool) ?? request.permissions[permission];
+}
+
+/**
+ * For a runtime with no sandbox. A reader in the user's own folder would have only the guard between its shell and
+ * their files, so it gets one only where the caller asks.
+ */
+export function mayUseBareShell(request: Request): boolean {
+  const policy = request.execution_policy;
+  const readsInPlace = request.role.shell === "read_only" && policy.workspace_mode === "shared";
+  return mayUse(request, "bash") && (!readsInPlace || request.tools !== null || policy.command_allowlist !== null);
+}
+
+/** Refuses a hard list that names a tool which the runtime does not have. */
+export function refuseMissingTools({ tools, route }: Request, missing: string[]): void {
+  const tool = tools?.find((name) => missing.includes(name));
+  if (tool)
+    refuse(
+      `--tools (allowed_tools) names ${tool}, which ${route.runtime} does not have.`,
+      "Leave it out, or use another runtime.",
+    );
+}
+
+/** For a runtime that reports no cost. */
+export function refuseBudget({ execution_policy: policy, route }: Request): void {
+  if (policy.max_budget_usd === null) return;
+  refuse(
+    `${route.runtime} reports no cost, so --max-budget-usd (max_budget_usd) cannot be kept.`,
+    "Bound the job with max_turns or --timeout-seconds, or use claude or opencode.",
+  );
+}

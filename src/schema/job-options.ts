@@ -38,7 +38,7 @@ export const WORKER_FLAGS = {
 };
 
 export const ROUTE_FLAGS = {
-  runtime: textFlag("name", "the agent CLI that does the work (default: claude)"),
+  runtime: textFlag("name", "the agent CLI: claude (default), ccc, codex, gemini, opencode or auto"),
   runtime_bin: textFlag("path", "the runtime's program", { alias: "--ccc-bin", cliOnly: true }),
   runtime_config: textFlag("file", "your runtime and provider profiles", { cliOnly: true }),
   provider: textFlag("name", "a provider profile, or a provider that the runtime knows"),

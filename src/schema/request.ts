@@ -76,6 +76,8 @@ export const PERMISSIONS = [
 export const Permission = z.enum(PERMISSIONS);
 export type Permission = z.infer<typeof Permission>;
 
+export const SandboxMode = z.enum(["workspace-write", "danger-full-access"]);
+
 export const Route = z.object({
   runtime: z.string(),
   /** Which adapter speaks to it: a user's own runtime profile names one. */
@@ -91,6 +93,9 @@ export const Route = z.object({
   profile_file: text,
   model: text,
   effort: text,
+  /** How far the runtime profile opens codex's sandbox, for a job with a full shell. */
+  sandbox_mode: z.optional(SandboxMode),
+  network_access: z.optional(z.boolean()),
   /** What the model and the effort were chosen by, where anything was. */
   worker: z.optional(z.string()),
   level: z.optional(z.string()),

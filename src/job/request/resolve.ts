@@ -1,5 +1,6 @@
 import { defaultContract } from "../../runtime/contract.ts";
 import { loadProfiles } from "../../runtime/profiles.ts";
+import { sandboxWarnings } from "../../runtime/route.ts";
 import { spellTools, TOOLS_OF } from "../../runtime/tools.ts";
 import { refuse } from "../../schema/errors.ts";
 import { FORMAT } from "../../schema/job.ts";
@@ -129,5 +130,6 @@ export async function resolveRequest(given: Ask, env: NodeJS.ProcessEnv, descent
     warnings: [...warnings, ...settings.warnings],
     asked: leavesSettings ? { ...ask, settings: null } : ask,
   };
+  request.warnings.unshift(...sandboxWarnings(route, request.role.shell));
   return bound(request, settings, env, descent);
 }

@@ -6,11 +6,12 @@ import { ownProgram } from "../../process/self.ts";
 import type { Launch } from "../../runtime/adapter.ts";
 import { loadAdapter } from "../../runtime/adapters.ts";
 import { buildPrompt } from "../../runtime/prompt.ts";
-import { runWorker } from "../../runtime/run-worker.ts";
+import { joinRuns, reminderAfter } from "../../runtime/remind.ts";
+import { runWorker, type Supervision } from "../../runtime/run-worker.ts";
 import { WORKER_VARIABLE } from "../../runtime/worker-env.ts";
 import type { GuardPolicy } from "../../schema/guard.ts";
 import type { Request } from "../../schema/request.ts";
-import type { WorkerRun } from "../../schema/worker-run.ts";
+import { faultOf, type WorkerRun } from "../../schema/worker-run.ts";
 import type { Workspace } from "../../schema/workspace.ts";
 import { uniqueName } from "../../store/files.ts";
 import { mapText } from "../../workspace/paths.ts";
@@ -68,16 +69,37 @@ export async function work(place: Place, secrets: WorkerSecrets, progress: Progr
     ...secrets,
     guard: { command: ownProgram("guard"), policyPath: files.guardPolicy, nonce: `guard-${uniqueName()}` },
   };
-  const plan = await (await loadAdapter(route.adapter)).plan(launch);
-  return runWorker(launch, plan, {
+  const adapter = await loadAdapter(route.adapter);
+  const plan = await adapter.plan(launch);
+  const hidden = [...place.secrets, ...(plan.secrets ?? [])];
+  const supervision: Supervision = {
     marker: dir.id,
     sandbox: sandboxOf(place, [files.guardLog]),
     workspaceRoot: isolatedRoot(workspace),
-    stdout: openLog(dir.stdout, place.secrets),
-    stderr: openLog(dir.stderr, place.secrets),
-    redact: redactor(place.secrets),
+    stdout: openLog(dir.stdout, hidden),
+    stderr: openLog(dir.stderr, hidden),
+    spentSeconds: 0,
+    redact: redactor(hidden),
     signal: place.signal,
     onStart: (pid) => progress.workerStarted(pid),
     onEvent: (event) => progress.workerEvent(event),
-  });
+  };
+  try {
+    const began = performance.now();
+    const run = await runWorker(launch, plan, supervision);
+    const reminder = plan.fromReply && (await reminderAfter(launch, run));
+    if (!reminder) return run;
+    progress.note({ kind: "reminder" });
+    const spentSeconds = (performance.now() - began) / 1000;
+    return await adapter
+      .plan(reminder)
+      .then((again) => runWorker(reminder, again, { ...supervision, spentSeconds }))
+      .then(
+        (second) => joinRuns(run, second),
+        (error: unknown) => ({ ...run, fault: faultOf(error) }),
+      );
+  } finally {
+    supervision.stdout.close();
+    supervision.stderr.close();
+  }
 }

@@ -1,0 +1,184 @@
+import { createHash } from "node:crypto";
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { checkShape } from "../../schema/check-shape.ts";
+import { refuse } from "../../schema/errors.ts";
+import type { Request } from "../../schema/request.ts";
+import type { Adapter, Launch, LaunchPlan } from "../adapter.ts";
+import { refuseProfileArgs, splitProfileArgs, takeOption } from "../profile-use.ts";
+import { promptWithSchema } from "../reply.ts";
+import { hookOf, type ShellHooks, shellHooks } from "../shell-hooks.ts";
+import { mayUse, refuseBudget, refuseMissingTools } from "../tools.ts";
+import { readConfigJson, type Table } from "../user-config.ts";
+import { readUserSetup } from "./config.ts";
+import { eventReader } from "./events.ts";
+import { overrides } from "./overrides.ts";
+import { strictSchemaFor } from "./strict-schema.ts";
+
+const MAX_PROMPT_CHARACTERS = 1024 * 1024;
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const UNDOING =
+  /^(-s|--(sandbox|yolo|full-auto|dangerously-[\w-]+|approve-for-me|add-dir|trust|cd|worktree|cloud|remote)|-C)\b|^(--config=|-c)?(sandbox_\w+|hooks|features\.hooks|projects|default_permissions)\b/;
+
+const FIXED_ARGS = [
+  "--json",
+  "--ignore-user-config",
+  "--ignore-rules",
+  "--skip-git-repo-check",
+  "--dangerously-bypass-hook-trust",
+];
+const FIXED_SETTINGS = {
+  approval_policy: "never",
+  // A login shell could reset the PATH that the caller's tools are on.
+  allow_login_shell: false,
+  "analytics.enabled": false,
+  "features.hooks": true,
+  "features.apps": false,
+  "features.plugins": false,
+  "features.goals": false,
+  "features.image_generation": false,
+  "features.unbounded_connection_retries": false,
+  // A snapshot is a file that holds the whole environment.
+  "features.shell_snapshot": false,
+};
+
+const UsersHooks = z.object({
+  hooks: z.optional(z.record(z.string(), z.array(z.object({ hooks: z.array(z.unknown()) })))),
+});
+
+function sandboxMode({ role, route }: Request): string {
+  return role.shell === "read_only" ? "read-only" : (route.sandbox_mode ?? "workspace-write");
+}
+
+function checkPromptSize(text: string): void {
+  if (text.length <= MAX_PROMPT_CHARACTERS) return;
+  refuse(
+    `The prompt is over codex's limit of ${MAX_PROMPT_CHARACTERS} characters.`,
+    "Shorten it; long material can go in a file that the task names.",
+  );
+}
+
+function toolSettings(request: Request, hooks: ShellHooks): Table {
+  const run = (command: string): Table[] => [{ type: "command", command, timeout: hooks.timeoutSeconds }];
+  // codex always offers its patch tool. The guard turns it down for a job that may not edit, and notes that it did.
+  const patchesAreOff = !mayUse(request, "edit") && request.execution_policy.allow_edits;
+  return {
+    web_search: mayUse(request, "websearch") ? "live" : "disabled",
+    "agents.enabled": mayUse(request, "task"),
+    "skills.include_instructions": mayUse(request, "skill"),
+    "features.shell_tool": mayUse(request, "bash"),
+    "features.view_image": mayUse(request, "read"),
+    "sandbox_workspace_write.network_access": request.route.network_access ?? false,
+    // If this one fails, codex drops the prompt before any model sees it.
+    "hooks.UserPromptSubmit": [{ hooks: run(hooks.hello) }],
+    "hooks.PreToolUse": [
+      { matcher: "Bash", hooks: run(hooks.judge) },
+      {
+        matcher: "apply_patch",
+        hooks: run(patchesAreOff ? hookOf("false", "This job has no editing tool.") : hooks.judge),
+      },
+    ],
+  };
+}
+
+/** In the user's own home their hooks.json would run beside the guard, unless each hook is switched off by name. */
+async function usersHooksOff(home: string): Promise<Table> {
+  const path = join(realpathSync(home), "hooks.json");
+  const { hooks = {} } = checkShape(UsersHooks, await readConfigJson(path, "codex's hooks file"), path);
+  const names = Object.entries(hooks).flatMap(([event, groups]) => {
+    const snake = event.replace(/(?<=.)(?=[A-Z])/g, "_").toLowerCase();
+    return groups.flatMap((group, at) => group.hooks.map((_, index) => `${path}:${snake}:${at}:${index}`));
+  });
+  return { "hooks.state": Object.fromEntries(names.map((name) => [name, { enabled: false }])) };
+}
+
+async function plan(launch: Launch): Promise<LaunchPlan> {
+  const { request } = launch;
+  const { route, session } = request;
+  // codex would take anything else for a name, and begin a new thread without a word.
+  if (session.resume_id !== null && !UUID.test(session.resume_id))
+    refuse(`The session is gone (${session.resume_id} is no codex thread).`, "Start a new one.");
+  const user = await readUserSetup(route, launch);
+  const { value: profilesModel, rest: options } = takeOption(user.options, "-m", "--model");
+  const model = route.model ?? profilesModel;
+  // A login in the keyring is filed under the path of its home, so only there does codex find it.
+  const inUsersHome = user.login === "keyring";
+  const home = inUsersHome
+    ? user.home
+    : join(launch.homePath, createHash("sha256").update(`${user.login}:${user.home}`).digest("hex").slice(0, 12));
+  const login = join(user.home, "auth.json");
+  const hooks = shellHooks(launch);
+  const strict = strictSchemaFor(request.completion_contract.schema);
+  const schemaPath = join(launch.jobPath, "codex_schema.json");
+  // A thread keeps the instructions that it began with.
+  const lateInstructions = session.resume_id !== null && request.system_prompt;
+  const stdin = promptWithSchema(launch) + (lateInstructions ? `\n# Standing instructions\n${lateInstructions}\n` : "");
+  checkPromptSize(stdin);
+  const mode = sandboxMode(request);
+  const alsoWritten = [launch.root, ...request.execution_policy.extra_write_roots].filter(
+    (path) => path !== launch.cwd,
+  );
+  return {
+    leadingArgs: splitProfileArgs(route).launcher,
+    args: [
+      "exec",
+      ...overrides(user.settings),
+      ...options,
+      ...FIXED_ARGS,
+      ...["-s", mode, "-C", launch.cwd],
+      ...(mode === "workspace-write" ? alsoWritten.flatMap((folder) => ["--add-dir", folder]) : []),
+      ...(model === null ? [] : [`--model=${model}`]),
+      ...(strict ? ["--output-schema", schemaPath] : []),
+      ...overrides({
+        ...FIXED_SETTINGS,
+        ...toolSettings(request, hooks),
+        ...(inUsersHome && (await usersHooksOff(home))),
+        model_reasoning_effort: route.effort,
+        developer_instructions: request.system_prompt,
+      }),
+      ...(session.resume_id === null ? [] : ["resume", session.resume_id]),
+      "-",
+    ],
+    env: { ...user.env, CODEX_HOME: home },
+    files: { [hooks.proofPath]: "", ...(strict && { [schemaPath]: JSON.stringify(strict.sent) }) },
+    links: user.login === "file" ? { [join(home, "auth.json")]: login } : {},
+    secrets: user.secrets,
+    writable: { folders: [home], files: [hooks.proofPath, ...(user.login === "file" ? [login] : [])] },
+    stdin,
+    promptFirst: true,
+    ...eventReader(launch, home, hooks),
+    fromReply: (value) => (strict ? strict.restore(value) : value),
+  };
+}
+
+export const codex: Adapter = {
+  async check(request, given): Promise<void> {
+    const { route } = request;
+    refuseBudget(request);
+    refuseMissingTools(request, ["WebFetch", "LSP", "NotebookEdit", "TodoWrite", "Monitor"]);
+    refuseProfileArgs(
+      route,
+      UNDOING,
+      'Remove it. The runtime profile\'s "network_access" and "sandbox_mode" widen the sandbox.',
+    );
+    if (!mayUse(request, "bash") && (["read", "glob", "grep"] as const).some((kind) => mayUse(request, kind))) {
+      refuse(
+        "codex reads and searches files only through its shell, which this job turns off.",
+        "Allow Bash too (a read-only role keeps it from writing), or use another runtime.",
+      );
+    }
+    if (request.sandbox && sandboxMode(request) !== "danger-full-access") {
+      refuse(
+        `codex's own ${sandboxMode(request)} sandbox cannot start inside --sandbox.`,
+        'Leave --sandbox out. Or, for a job that may write, let ours replace it: set "sandbox_mode": "danger-full-access" in the runtime profile.',
+      );
+    }
+    checkPromptSize(request.delta_prompt ?? request.goal);
+    await readUserSetup(route, given);
+  },
+  async ownModels({ route }, given): Promise<(string | undefined)[]> {
+    return route.model === null ? [(await readUserSetup(route, given)).settings.model] : [];
+  },
+  plan,
+};

@@ -1,0 +1,183 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { parse, TomlError } from "smol-toml";
+import * as z from "zod/mini";
+import { secretsIn } from "../../process/redact.ts";
+import { checkShape } from "../../schema/check-shape.ts";
+import { refuse } from "../../schema/errors.ts";
+import type { Route } from "../../schema/request.ts";
+import { bringsOwnLogin, type Given, routedEnv, splitProfileArgs, takeOption } from "../profile-use.ts";
+import { mergeTables, readConfigText, readEnvFile, secretsOfLogin, secretsOfTable, Table } from "../user-config.ts";
+import { omitVariables } from "../worker-env.ts";
+
+const text = z.optional(z.string());
+const number = z.optional(z.number());
+const flag = z.optional(z.boolean());
+const texts = z.optional(z.array(z.string()));
+const byName = z.optional(z.record(z.string(), z.string()));
+
+const Provider = z.object({
+  name: text,
+  base_url: text,
+  wire_api: text,
+  model_catalog_url: text,
+  env_key: text,
+  env_key_instructions: text,
+  experimental_bearer_token: text,
+  auth: z.optional(Table),
+  aws: z.optional(Table),
+  gateway_oauth: z.optional(Table),
+  project_id: text,
+  location: text,
+  query_params: byName,
+  http_headers: byName,
+  env_http_headers: byName,
+  request_max_retries: number,
+  stream_max_retries: number,
+  stream_idle_timeout_ms: number,
+  websocket_connect_timeout_ms: number,
+  requires_openai_auth: flag,
+  supports_websockets: flag,
+  supports_standalone_web_search: flag,
+});
+type Provider = z.infer<typeof Provider>;
+
+/** All that carries over from the user's config.toml. */
+const Carried = z.object({
+  model: text,
+  model_provider: text,
+  model_providers: z.optional(z.record(z.string(), Provider)),
+  model_reasoning_effort: text,
+  model_reasoning_summary: text,
+  model_verbosity: text,
+  model_context_window: number,
+  model_auto_compact_token_limit: number,
+  model_catalog_json: text,
+  service_tier: text,
+  oss_provider: text,
+  openai_base_url: text,
+  chatgpt_base_url: text,
+  cli_auth_credentials_store: text,
+  forced_login_method: text,
+  forced_chatgpt_workspace_id: z.optional(z.union([z.string(), z.array(z.string())])),
+  project_doc_fallback_filenames: texts,
+  project_doc_max_bytes: number,
+  shell_environment_policy: z.optional(z.object({ exclude: texts })),
+});
+type Carried = z.infer<typeof Carried>;
+
+const WithProfiles = z.object({ profile: text, profiles: z.optional(z.record(z.string(), Table)) });
+const WHAT = "codex's settings file";
+const OWN_PROVIDER = "delegate";
+
+export interface UserSetup {
+  /** The user's CODEX_HOME. */
+  home: string;
+  login: "file" | "keyring" | "none";
+  /** Fit for a command line: secrets have moved to `env`. */
+  settings: Carried;
+  env: NodeJS.ProcessEnv;
+  secrets: string[];
+  /** The profile's options, less `--profile`, which is in `settings` by now. */
+  options: string[];
+}
+
+async function readToml(path: string): Promise<Table> {
+  try {
+    return parse(await readConfigText(path, WHAT));
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The rest of the message quotes the file, which may hold a key.
+    const cause = error.message.split("\n")[0]?.replace(/^Invalid TOML document: /, "");
+    refuse(`${WHAT} ${path} is not valid TOML: ${cause} at line ${error.line}.`, "Correct it.");
+  }
+}
+
+async function readSettings(home: string, named: string | null): Promise<Carried> {
+  const path = join(home, "config.toml");
+  const base = await readToml(path);
+  const { profile, profiles } = checkShape(WithProfiles, base, `${WHAT} ${path}`);
+  const name = named ?? profile;
+  if (name === undefined) return checkShape(Carried, base, `${WHAT} ${path}`);
+  // Older releases keep a profile in a table, and newer ones in a file of its own.
+  const own = join(home, `${name}.config.toml`);
+  if (!profiles?.[name] && !existsSync(own)) refuse(`codex has no profile "${name}".`, `Create ${own}.`);
+  const merged = mergeTables(base, profiles?.[name] ?? {}, await readToml(own));
+  return checkShape(Carried, merged, `${WHAT} ${path}, with the profile "${name}"`);
+}
+
+/** The provider with its token and headers named by variable. `lift` stores a value and gives that name. */
+function byVariable(provider: Provider, lift: (value: string) => string): Provider {
+  const { experimental_bearer_token: token, http_headers: headers, ...rest } = provider;
+  const lifted = Object.entries(headers ?? {}).map(([name, value]) => [name, lift(value)]);
+  return {
+    ...rest,
+    ...(token && !rest.env_key && { env_key: lift(token) }),
+    ...(headers && { env_http_headers: { ...Object.fromEntries(lifted), ...rest.env_http_headers } }),
+  };
+}
+
+function refuseWrittenSecrets(name: string, provider: Provider, home: string): void {
+  const { base_url: url, query_params: query, gateway_oauth: oauth } = provider;
+  const inUrl = Object.fromEntries(new URLSearchParams(url?.split("?")[1]));
+  if (secretsOfTable({ url, inUrl, query, oauth }).length === 0) return;
+  refuse(
+    `The provider "${name}" in ${join(home, "config.toml")} has a credential in its address or sign-in settings, which could reach codex only on its command line.`,
+    "Move it to env_key, experimental_bearer_token or http_headers.",
+  );
+}
+
+/** The user's login, provider and model, as codex would find them if run by hand. */
+export async function readUserSetup(route: Route, given: Given): Promise<UserSetup> {
+  const home = resolve(given.providerEnv.CODEX_HOME || given.env.CODEX_HOME || join(homedir(), ".codex"));
+  const { value: profile, rest: options } = takeOption(splitProfileArgs(route).options, "-p", "--profile");
+  const { model_providers: providers = {}, ...settings } = await readSettings(home, profile);
+  const saved = omitVariables(await readEnvFile(join(home, ".env")), (name) => name.startsWith("CODEX_"));
+  const env = routedEnv(route, given, saved);
+  const ownLogin = bringsOwnLogin(route, given);
+
+  // codex reads neither of these variables by itself.
+  const { OPENAI_BASE_URL: url, OPENAI_API_KEY: key, CODEX_API_KEY: codexKey } = given.providerEnv;
+  if (url) {
+    const variable = key || !codexKey ? "OPENAI_API_KEY" : "CODEX_API_KEY";
+    providers[OWN_PROVIDER] = { name: OWN_PROVIDER, base_url: url, wire_api: "responses", env_key: variable };
+    settings.model_provider = OWN_PROVIDER;
+  } else if (key) env.CODEX_API_KEY ??= key;
+  if (ownLogin) settings.forced_login_method = undefined;
+
+  const lifted: Record<string, string> = {};
+  const lift = (value: string): string => {
+    const name = `CLAUDE_DELEGATE_SECRET_${Object.keys(lifted).length}`;
+    lifted[name] = value;
+    return name;
+  };
+  const inOptions = options.map((arg) => /model_provider\s*=\s*["']?([^"']+)/.exec(arg)?.[1]).findLast(Boolean);
+  const chosen = inOptions ?? settings.model_provider ?? "openai";
+  const provider = providers[chosen] && byVariable(providers[chosen], lift);
+  refuseWrittenSecrets(chosen, provider ?? { base_url: settings.openai_base_url }, home);
+
+  const keyNames = [provider?.env_key ?? [], Object.values(provider?.env_http_headers ?? {})].flat();
+  const hidden = [...(settings.shell_environment_policy?.exclude ?? []), ...keyNames, "CODEX_API_KEY"];
+  const store = settings.cli_auth_credentials_store;
+  const inKeyring = store === "keyring" || (store === "auto" && !existsSync(join(home, "auth.json")));
+  const workerEnv = { ...env, ...lifted };
+  return {
+    home,
+    login: ownLogin ? "none" : inKeyring ? "keyring" : "file",
+    settings: {
+      ...settings,
+      model_providers: provider && { [chosen]: provider },
+      model_catalog_json:
+        settings.model_catalog_json && resolve(home, settings.model_catalog_json.replace(/^~(?=\/)/, homedir)),
+      shell_environment_policy: { exclude: hidden },
+    },
+    env: workerEnv,
+    secrets: [
+      ...secretsIn(saved),
+      ...keyNames.flatMap((name) => secretsIn({ KEY: workerEnv[name] })),
+      ...(await secretsOfLogin(join(home, "auth.json"))),
+    ],
+    options,
+  };
+}

@@ -1,0 +1,143 @@
+import * as z from "zod/mini";
+import type { Fault, Usage } from "../../schema/worker-run.ts";
+import type { Launch, LaunchPlan, WorkerEvent } from "../adapter.ts";
+import { apiFault, boundReached, sessionGone } from "../faults.ts";
+import { parseLine } from "../parse-line.ts";
+import { withUse } from "../remind.ts";
+import { finishedWith } from "../reply.ts";
+import type { ShellHooks } from "../shell-hooks.ts";
+import { modelUsageOf, Rollout, Tokens } from "./rollout.ts";
+
+const text = z.optional(z.string());
+const Item = z.object({
+  id: z.string(),
+  type: z.string(),
+  text,
+  command: text,
+  query: text,
+  status: text,
+  changes: z.optional(z.array(z.object({ path: z.string() }))),
+});
+type Item = z.infer<typeof Item>;
+
+const Line = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("thread.started"), thread_id: z.string() }),
+  z.object({ type: z.literal(["item.started", "item.updated", "item.completed"]), item: Item }),
+  z.object({ type: z.literal("turn.completed"), usage: z.optional(Tokens) }),
+  z.object({ type: z.literal("turn.failed"), error: z.object({ message: z.string() }) }),
+  z.object({ type: z.literal("error"), message: z.string() }),
+]);
+
+const TOOL_ITEM = /^(command_execution|file_change|web_search|\w+_tool_call)$/;
+
+/** The command inside `/bin/bash -c '…'`, as the guard saw it. */
+function innerCommand(command: string): string {
+  const word = /^\S*sh -l?c (.*)$/s.exec(command)?.[1];
+  const unquote = (_: string, single?: string, double?: string): string =>
+    single ?? double?.replace(/\\([\\"$`])/g, "$1") ?? "";
+  return word?.replace(/'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"/gs, unquote) ?? command;
+}
+
+/** Reads `codex exec --json`, and the thread's record in `home`. */
+export function eventReader(
+  launch: Launch,
+  home: string,
+  hooks: ShellHooks,
+): Pick<LaunchPlan, "read" | "poll" | "atExit"> {
+  const { request } = launch;
+  const { resume_id: resumedId } = request.session;
+  const maxTurns = request.execution_policy.max_turns ?? Number.POSITIVE_INFINITY;
+  const rollout = new Rollout(home, resumedId);
+  const openTools = new Set<string>();
+  let threadId: string | null = null;
+  let reply: string | null = null;
+  let models: Usage["models"] = null;
+  let turns = 0;
+  let refusals = 0;
+  const stop = (fault: Fault): WorkerEvent[] => [{ kind: "fault", fault }];
+
+  function poll(): WorkerEvent[] {
+    const requests = threadId === null ? [] : rollout.newRequests(threadId);
+    if (requests.length === 0) return hooks.look();
+    for (const { model, used } of requests) models = withUse(models, model, used);
+    turns += requests.length;
+    refusals = 0;
+    return [
+      ...hooks.demand(),
+      { kind: "usage", usage: { models, cost_usd: null, turns } },
+      ...(turns > maxTurns ? stop(boundReached("max_turns")) : []),
+    ];
+  }
+
+  function toolEvents(item: Item, ended: boolean): WorkerEvent[] {
+    const { id } = item;
+    const paths = item.changes?.map(({ path }) => path) ?? [];
+    const command = item.command && innerCommand(item.command);
+    const detail = command ?? item.query ?? paths.join(" ");
+    const started: WorkerEvent[] = openTools.has(id)
+      ? []
+      : [{ kind: "tool_started", id, tool: item.type, detail, command }];
+    if (ended) openTools.delete(id);
+    else openTools.add(id);
+    if (!ended) return started;
+    const failed = item.status === "failed" || item.status === "declined";
+    return [...started, { kind: "tool_ended", id, failed, written: failed ? [] : paths }];
+  }
+
+  function itemEvents(item: Item, ended: boolean): WorkerEvent[] {
+    if (TOOL_ITEM.test(item.type)) {
+      // A command that was left running may end after the last message, and is no new step.
+      if (!openTools.has(item.id)) reply = null;
+      return toolEvents(item, ended);
+    }
+    if (item.type !== "agent_message" || !ended) return [{ kind: "progress" }];
+    reply = item.text ?? null;
+    return [{ kind: "message", text: reply ?? "" }];
+  }
+
+  /** For a version of codex whose record lists no requests. Its total is this job's own only in a new thread. */
+  function withoutRecord(total: z.infer<typeof Tokens> | undefined): WorkerEvent[] {
+    if (turns > 0 || !total) return [];
+    if (Number.isFinite(maxTurns))
+      return stop({
+        type: "runtime_error",
+        message: "This codex does not record its turns, so max_turns was not kept. Update it.",
+      });
+    const own = { [request.route.model ?? "unknown"]: modelUsageOf(total) };
+    return resumedId === null ? [{ kind: "usage", usage: { models: own, cost_usd: null, turns: null } }] : [];
+  }
+
+  function read(line: string): WorkerEvent[] {
+    const event = parseLine(Line, line);
+    if (!event) return [];
+    switch (event.type) {
+      case "thread.started":
+        if (resumedId !== null && event.thread_id !== resumedId.toLowerCase())
+          return stop(sessionGone(`codex began a new thread in place of ${resumedId}`));
+        threadId = event.thread_id;
+        return [{ kind: "session", id: threadId }];
+      case "error": {
+        const fault = apiFault(request, event.message);
+        refusals = fault.type === "auth_error" ? refusals + 1 : 0;
+        // One retry lets an expired login refresh itself; more would only delay the news.
+        return refusals > 1 ? stop(fault) : [{ kind: "retry", message: event.message }];
+      }
+      case "turn.failed":
+        return [{ kind: "final", fault: apiFault(request, event.error.message), result: null }];
+      case "turn.completed":
+        return [...hooks.demand(), ...withoutRecord(event.usage), finishedWith(request, reply)];
+      default:
+        // An item of the type `error` is a warning, and comes before any hook has run.
+        return event.item.type === "error"
+          ? []
+          : [...hooks.demand(), ...itemEvents(event.item, event.type === "item.completed")];
+    }
+  }
+
+  function atExit(_code: number | null, stderr: string): WorkerEvent[] {
+    const gone = /no rollout found for thread id \S+/.exec(stderr);
+    return gone ? stop(sessionGone(gone[0])) : [];
+  }
+
+  return { read, poll, atExit };
+}

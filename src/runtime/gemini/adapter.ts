@@ -1,0 +1,104 @@
+import { statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import type { Adapter, Launch, LaunchPlan } from "../adapter.ts";
+import { refuseProfileArgs, splitProfileArgs, takeOption } from "../profile-use.ts";
+import { promptWithSchema } from "../reply.ts";
+import { shellHooks } from "../shell-hooks.ts";
+import { refuseBudget, refuseMissingTools } from "../tools.ts";
+import { mapStrings, secretsOfText } from "../user-config.ts";
+import { readUserSetup, withoutProjectVariables } from "./config.ts";
+import { eventReader } from "./events.ts";
+import { withMentionsEscaped } from "./mentions.ts";
+import { adminPolicy, contextFileNames, effortOverrides, jobSettings } from "./settings.ts";
+
+const UNDOING =
+  /^(-[syewo]|--(sandbox|yolo|approval-mode|admin-policy|extensions|allowed-mcp-server-names|worktree|output-format))\b/;
+const FIXED_ARGS = ["-o", "stream-json", "--skip-trust", "-e", "none", "--allowed-mcp-server-names", "none"];
+/** The name under which gemini files the session, whichever folder it runs in. */
+const PROJECT = "job";
+
+/** gemini's tools see only the folders that it was given. */
+function foldersToRead({ request, root }: Launch): string[] {
+  const paths = [...request.read, ...request.read_optional].filter(
+    (path) => isAbsolute(path) && !`${path}/`.startsWith(`${root}/`),
+  );
+  return paths.flatMap((path) => {
+    const found = statSync(path, { throwIfNoEntry: false });
+    return found ? [found.isDirectory() ? path : dirname(path)] : [];
+  });
+}
+
+async function plan(launch: Launch): Promise<LaunchPlan> {
+  const { request, cwd } = launch;
+  const { route, session } = request;
+  const user = await readUserSetup(request, launch);
+  const { launcher, options: profileOptions } = splitProfileArgs(route);
+  const { value: profilesModel, rest: options } = takeOption(profileOptions, "-m", "--model");
+  const model = route.model ?? profilesModel;
+  const sessionId = session.resume_id ?? crypto.randomUUID();
+  // Hooks and tools can be set only in a home's settings, so each session has a home, and one job at a time uses it.
+  const home = join(launch.homePath, `session-${encodeURIComponent(sessionId)}`);
+  const own = (...names: string[]): string => join(home, ".gemini", ...names);
+  const hooks = shellHooks(launch);
+  const policyPath = own("job-policy.toml");
+  const outside = [...foldersToRead(launch), ...request.execution_policy.extra_write_roots];
+  const folders = [...new Set([cwd, launch.root, ...outside])];
+
+  const lifted: Record<string, string> = {};
+  const carried = mapStrings({ ...user.settings.modelConfigs }, (text, isSecret) => {
+    if (/^(\w+ )?\$\{?\w+\}?$/.test(text)) return text;
+    if (!isSecret && secretsOfText(text, false).length === 0) return text;
+    const name = `CLAUDE_DELEGATE_SECRET_${Object.keys(lifted).length}`;
+    lifted[name] = text;
+    return `\${${name}}`;
+  });
+  const usedModel = model ?? user.env.GEMINI_MODEL ?? user.settings.model?.name ?? null;
+  const settings = jobSettings(request, { ...user.settings, modelConfigs: carried }, usedModel, hooks, outside);
+  const links = Object.fromEntries([...user.login].map(([name, path]) => [own(name), path]));
+  const { GEMINI_CLI_TRUST_WORKSPACE: _, ...blanks } = await withoutProjectVariables(cwd);
+  return {
+    leadingArgs: launcher,
+    args: [
+      ...options,
+      ...FIXED_ARGS,
+      ...["--approval-mode", request.role.shell === "read_only" ? "default" : "yolo", "--admin-policy", policyPath],
+      ...folders.slice(1).flatMap((folder) => ["--include-directories", folder]),
+      ...(model === null ? [] : [`--model=${model}`]),
+      session.resume_id === null ? `--session-id=${sessionId}` : `--resume=${sessionId}`,
+    ],
+    env: { ...blanks, ...user.env, ...lifted, GEMINI_CLI_HOME: home },
+    files: {
+      [hooks.proofPath]: "",
+      [policyPath]: adminPolicy(request),
+      [own("settings.json")]: JSON.stringify(settings, null, 2),
+      [own(basename(contextFileNames(user.settings)[0] ?? "GEMINI.md"))]: request.system_prompt ?? "",
+      [own("projects.json")]: JSON.stringify({ projects: { [cwd]: PROJECT } }),
+      [own("tmp", PROJECT, ".project_root")]: cwd,
+      [own("history", PROJECT, ".project_root")]: cwd,
+    },
+    links,
+    // When gemini refreshes a token, it replaces the link with a file that holds it.
+    discard: Object.keys(links),
+    secrets: [...user.secrets, ...Object.values(lifted).flatMap((text) => secretsOfText(text, true))],
+    writable: { folders: [home], files: [hooks.proofPath] },
+    stdin: withMentionsEscaped(promptWithSchema(launch), folders),
+    promptFirst: true,
+    ...eventReader(launch, hooks),
+    fromReply: (value) => value,
+  };
+}
+
+export const gemini: Adapter = {
+  async check(request, given): Promise<void> {
+    refuseBudget(request);
+    refuseMissingTools(request, ["LSP", "NotebookEdit", "Monitor"]);
+    refuseProfileArgs(request.route, UNDOING);
+    effortOverrides(request.route.effort, null);
+    await readUserSetup(request, given);
+  },
+  async ownModels(request, given): Promise<(string | undefined)[]> {
+    const { env, settings } = await readUserSetup(request, given);
+    return request.route.model === null ? [env.GEMINI_MODEL ?? settings.model?.name] : [];
+  },
+  plan,
+};

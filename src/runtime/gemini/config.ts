@@ -1,0 +1,93 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { secretsIn } from "../../process/redact.ts";
+import { checkShape } from "../../schema/check-shape.ts";
+import type { Request } from "../../schema/request.ts";
+import { bringsOwnLogin, type Given, routedEnv } from "../profile-use.ts";
+import { foldersUp, isFile, readConfigJson, readEnvFile, secretsOfLogin, Table } from "../user-config.ts";
+import { omitVariables } from "../worker-env.ts";
+
+const text = z.optional(z.string());
+const kept = z.optional(z.unknown());
+
+/** All that carries over from the user's settings.json. */
+const Carried = z.object({
+  security: z.optional(
+    z.object({
+      auth: z.optional(z.object({ selectedType: text, enforcedType: text, useExternal: kept })),
+      environmentVariableRedaction: kept,
+    }),
+  ),
+  model: z.optional(z.object({ name: text, requestTimeoutMs: kept, compressionThreshold: kept })),
+  modelConfigs: z.optional(z.looseObject({ customOverrides: z.optional(z.array(Table)) })),
+  general: z.optional(z.object({ maxAttempts: z.optional(z.number()), retryFetchErrors: kept })),
+  context: z.optional(z.object({ fileName: z.optional(z.union([z.string(), z.array(z.string())])) })),
+  billing: kept,
+  privacy: kept,
+});
+export type Carried = z.infer<typeof Carried>;
+
+const LOGIN_FILES = ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
+/** What gemini takes from the `.env` of a project that it does not trust. */
+const PROJECT_LOGIN = /^(GEMINI_API_KEY|GOOGLE_(API_KEY|CLOUD_PROJECT|CLOUD_LOCATION))$/;
+/** These would load the project's settings, start a container, or bring in the user's own rules. */
+const DISARMING = /^GEMINI_(CLI_(TRUST\w+|IDE_\w+)|SANDBOX\w*|(WRITE_)?SYSTEM_MD)$/;
+const WHAT = "gemini's settings file";
+
+export interface UserSetup {
+  settings: Carried;
+  env: NodeJS.ProcessEnv;
+  /** The files of the user's stored login, by name. */
+  login: Map<string, string>;
+  secrets: string[];
+}
+
+/** The user's own `.env`, under the keys of the one nearest to the project. */
+async function savedVariables(home: string, cwd: string): Promise<Record<string, string>> {
+  const first = async (folders: string[]): Promise<Record<string, string>> => {
+    const path = folders.flatMap((folder) => [join(folder, ".gemini", ".env"), join(folder, ".env")]).find(isFile);
+    return path ? readEnvFile(path) : {};
+  };
+  const projects = await first(foldersUp(cwd)).catch(() => ({}));
+  return { ...(await first([home])), ...omitVariables(projects, (name) => !PROJECT_LOGIN.test(name)) };
+}
+
+/** Empty values for what a `.gemini/.env` at or above `cwd` would set: gemini leaves alone a variable that exists. */
+export async function withoutProjectVariables(cwd: string): Promise<Record<string, string>> {
+  const paths = foldersUp(cwd).map((folder) => join(folder, ".gemini", ".env"));
+  const files = await Promise.all(paths.filter(isFile).map(readEnvFile));
+  const names = files.flatMap((variables) => Object.keys(variables));
+  return Object.fromEntries(names.map((name) => [name, ""]));
+}
+
+/** The user's login and model, as gemini would find them if run by hand. */
+export async function readUserSetup({ route, source }: Request, given: Given): Promise<UserSetup> {
+  const home = given.providerEnv.GEMINI_CLI_HOME || given.env.GEMINI_CLI_HOME || homedir();
+  const path = join(home, ".gemini", "settings.json");
+  const settings = checkShape(Carried, await readConfigJson(path, WHAT), `${WHAT} ${path}`);
+  const ownLogin = bringsOwnLogin(route, given);
+  const saved = ownLogin ? {} : await savedVariables(home, source.cwd);
+  const env = omitVariables(routedEnv(route, given, saved), (name) => DISARMING.test(name));
+
+  const auth = ownLogin ? {} : settings.security?.auth;
+  // Left to itself, gemini takes a key with a base URL for a kind of login that it then turns down.
+  const byKey = env.GEMINI_API_KEY && !env.GOOGLE_GENAI_USE_VERTEXAI && !env.GOOGLE_GENAI_USE_GCA;
+  const selectedType = auth?.selectedType ?? (byKey ? "gemini-api-key" : undefined);
+  const login = new Map(
+    (ownLogin ? [] : LOGIN_FILES)
+      .map((name) => [name, join(home, ".gemini", name)] as const)
+      .filter(([, file]) => isFile(file)),
+  );
+  return {
+    settings: {
+      ...settings,
+      security: { ...settings.security, auth: { ...auth, selectedType } },
+      // They can hold the address and headers of the user's own service.
+      ...(ownLogin && { modelConfigs: undefined }),
+    },
+    env,
+    login,
+    secrets: [...secretsIn(saved), ...(await secretsOfLogin(join(home, ".gemini", "oauth_creds.json")))],
+  };
+}

@@ -1,0 +1,166 @@
+import { tmpdir } from "node:os";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { ownProgram } from "../../process/self.ts";
+import { refuse } from "../../schema/errors.ts";
+import type { Request } from "../../schema/request.ts";
+import type { Adapter, Launch, LaunchPlan } from "../adapter.ts";
+import { refuseProfileArgs, splitProfileArgs, takeOption } from "../profile-use.ts";
+import { promptWithSchema } from "../reply.ts";
+import { mayUse, mayUseBareShell, mayUseTool, refuseMissingTools } from "../tools.ts";
+import { foldersDown, isFile, type Table } from "../user-config.ts";
+import { omitVariables } from "../worker-env.ts";
+import { lastUsedModel, readUserSetup, xdgFolder } from "./config.ts";
+import { eventReader } from "./events.ts";
+import { foreignCode } from "./foreign-code.ts";
+import { PLUGIN_VARIABLE, type PluginOptions } from "./notes.ts";
+
+const AGENT = "delegate";
+const UNDOING = /^--(pure|agent|dir|attach|format|command|interactive)\b/;
+/** These would load more configuration, or keep our plugin out. */
+const DISARMING =
+  /^OPENCODE_(CONFIG\w*|PERMISSION|PURE|AUTO_SHARE|EXPERIMENTAL(_CODE_MODE|_PLAN_MODE|_BACKGROUND_\w+)?)$/;
+/** Where this looks installed, opencode does not wait for npm to fetch it. */
+const PLUGIN_PACKAGE = { dependencies: { "@opencode-ai/plugin": "*" } };
+
+/** Only what is allowed by name is offered to the model. */
+function permissions({ request, root, env }: Launch): Table {
+  const kinds = ["read", "edit", "glob", "grep", "todowrite", "webfetch", "websearch", "task", "skill"] as const;
+  const allowed = [...kinds.filter((kind) => mayUse(request, kind)), ...(mayUseBareShell(request) ? ["bash"] : [])];
+  const reads = [...request.read, ...request.read_optional].filter((path) => isAbsolute(path));
+  const folders = [
+    root,
+    env.TMPDIR ?? tmpdir(),
+    ...request.execution_policy.extra_write_roots,
+    ...reads.flatMap((path) => (isFile(path) ? dirname(path) : path)),
+  ];
+  return {
+    "*": "deny",
+    // `invalid` is how opencode answers a malformed call.
+    ...Object.fromEntries([...allowed, "invalid"].map((tool) => [tool, "allow"])),
+    external_directory: Object.fromEntries(folders.map((folder) => [join(folder, "*"), "allow"])),
+  };
+}
+
+/** opencode drops the project's instructions along with its configuration. */
+function projectInstructions({ root, cwd }: Launch): string[] {
+  const named = (name: string): string[] =>
+    foldersDown(root, cwd)
+      .map((folder) => join(folder, name))
+      .filter(isFile);
+  return [named("AGENTS.md"), named("CLAUDE.md")].find((paths) => paths.length > 0) ?? [];
+}
+
+async function pluginOptions(launch: Launch, shellEnv: PluginOptions["shellEnv"]): Promise<PluginOptions> {
+  const { request } = launch;
+  return {
+    guard: launch.guard,
+    cwd: launch.cwd,
+    foreignCode: await foreignCode(launch),
+    withheld: ["Edit", "Write"].filter((tool) => !mayUseTool(request, "edit", tool)).map((tool) => tool.toLowerCase()),
+    maxTurns: request.execution_policy.max_turns,
+    maxBudget: request.execution_policy.max_budget_usd,
+    shellEnv,
+  };
+}
+
+async function plan(launch: Launch): Promise<LaunchPlan> {
+  const { request, jobPath, homePath } = launch;
+  const { route, session } = request;
+  if (session.resume_id !== null && session.previous_cwd !== launch.cwd)
+    refuse(`opencode cannot continue the session ${session.resume_id} in another folder.`, "Use --fork-job.");
+  const user = await readUserSetup(route, launch);
+  const { launcher, options: profileOptions } = splitProfileArgs(route);
+  const { value: profilesModel, rest } = takeOption(profileOptions, "-m", "--model");
+  const { value: profilesVariant, rest: options } = takeOption(rest, "--variant");
+  const [model, variant] = [route.model ?? profilesModel, route.effort ?? profilesVariant];
+  const configFolder = join(jobPath, "opencode");
+  const systemPromptPath = join(jobPath, "system_prompt.txt");
+  const permission = permissions(launch);
+  const config = {
+    ...user.settings,
+    plugin: [pathToFileURL(ownProgram("opencode-plugin").at(-1) ?? "").href],
+    // The top level is for sub-agents.
+    permission,
+    agent: { [AGENT]: { ...user.agent, mode: "primary", permission } },
+    instructions: [...projectInstructions(launch), ...(request.system_prompt ? [systemPromptPath] : [])],
+    share: "disabled",
+    snapshot: false,
+    autoupdate: false,
+    formatter: false,
+    lsp: false,
+  };
+  const changed = {
+    // It may hold the user's keys, so it travels in the environment and not in a file.
+    OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+    XDG_CONFIG_HOME: jobPath,
+    // The home in which opencode looks for `.opencode`, with more of the user's plugins.
+    OPENCODE_TEST_HOME: configFolder,
+    OPENCODE_DISABLE_PROJECT_CONFIG: "1",
+    OPENCODE_DISABLE_CLAUDE_CODE_PROMPT: "1",
+    ...(!mayUse(request, "skill") && { OPENCODE_DISABLE_EXTERNAL_SKILLS: "1" }),
+    ...(mayUse(request, "websearch") && { OPENCODE_ENABLE_EXA: "1" }),
+    // The stored login is among the data.
+    ...(user.ownLogin && { XDG_DATA_HOME: join(homePath, "data") }),
+    // The user's cache holds code that they would later run outside the sandbox.
+    ...(request.sandbox && { XDG_CACHE_HOME: join(homePath, "cache") }),
+  };
+  const inherited = omitVariables(user.env, (name) => DISARMING.test(name));
+  const before = [...Object.keys(changed), PLUGIN_VARIABLE].map((name) => [name, inherited[name] ?? null]);
+  const env = {
+    ...inherited,
+    ...changed,
+    [PLUGIN_VARIABLE]: JSON.stringify(await pluginOptions(launch, Object.fromEntries(before))),
+  };
+  return {
+    leadingArgs: launcher,
+    args: [
+      "run",
+      ...options,
+      ...["--format", "json", "--dir", launch.cwd, "--agent", AGENT, "--auto", `--title=${basename(jobPath)}`],
+      ...(model === null ? [] : [`--model=${model}`]),
+      ...(variant === null ? [] : [`--variant=${variant}`]),
+      ...(session.resume_id === null ? [] : [`--session=${session.resume_id}`]),
+    ],
+    env,
+    files: {
+      [join(configFolder, "package.json")]: JSON.stringify(PLUGIN_PACKAGE),
+      [join(configFolder, "package-lock.json")]: JSON.stringify({ packages: { "": PLUGIN_PACKAGE } }),
+      ...(request.system_prompt && { [systemPromptPath]: request.system_prompt }),
+    },
+    secrets: user.secrets,
+    writable: {
+      folders: [
+        configFolder,
+        join(configFolder, "node_modules"),
+        homePath,
+        xdgFolder(env, "DATA"),
+        xdgFolder(env, "STATE"),
+      ],
+      files: [],
+    },
+    stdin: promptWithSchema(launch),
+    ...eventReader(launch),
+    fromReply: (value) => value,
+  };
+}
+
+export const opencode: Adapter = {
+  async check(request: Request, given): Promise<void> {
+    const { route } = request;
+    refuseMissingTools(request, ["LSP", "NotebookEdit", "Monitor"]);
+    refuseProfileArgs(route, UNDOING);
+    if (route.model !== null && !route.model.includes("/"))
+      refuse(
+        `opencode names a model as provider/model, and "${route.model}" has no provider.`,
+        "See `opencode models`.",
+      );
+    await readUserSetup(route, given);
+  },
+  async ownModels({ route }, given): Promise<(string | undefined)[]> {
+    const { agent, settings, env } = await readUserSetup(route, given);
+    // Its small model only names sessions, and ours come with a name.
+    return route.model === null ? [agent.model ?? settings.model ?? (await lastUsedModel(env))] : [];
+  },
+  plan,
+};

@@ -1,0 +1,126 @@
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import * as z from "zod/mini";
+import { checkShape } from "../../schema/check-shape.ts";
+import type { Route } from "../../schema/request.ts";
+import { bringsOwnLogin, type Given, routedEnv } from "../profile-use.ts";
+import {
+  mapStrings,
+  mergeTables,
+  parseConfigJson,
+  readConfigJson,
+  readConfigText,
+  secretsOfLogin,
+  secretsOfText,
+  Table,
+} from "../user-config.ts";
+
+const text = z.optional(z.string());
+const texts = z.optional(z.array(z.string()));
+
+/** All that carries over from the user's opencode.json. */
+const Carried = z.object({
+  model: text,
+  small_model: text,
+  provider: z.optional(Table),
+  enabled_providers: texts,
+  disabled_providers: texts,
+  compaction: z.optional(Table),
+});
+const Agents = z.object({
+  default_agent: text,
+  agent: z.optional(z.record(z.string(), z.object({ model: text, variant: text }))),
+});
+const Recent = z.object({ recent: z.array(z.object({ providerID: z.string(), modelID: z.string() })) });
+
+const WHAT = "opencode's settings file";
+const REFERENCE = /\{(env|file):([^}]+)\}/g;
+
+export interface UserSetup {
+  settings: z.infer<typeof Carried>;
+  /** Of the agent that the user works with. */
+  agent: { model?: string; variant?: string };
+  env: NodeJS.ProcessEnv;
+  ownLogin: boolean;
+  secrets: string[];
+}
+
+/** One of opencode's own folders. */
+export function xdgFolder(env: NodeJS.ProcessEnv, kind: "CONFIG" | "DATA" | "STATE"): string {
+  const usual = { CONFIG: ".config", DATA: ".local/share", STATE: ".local/state" };
+  return join(env[`XDG_${kind}_HOME`] || join(homedir(), usual[kind]), "opencode");
+}
+
+/** What opencode takes where its settings name no model. */
+export async function lastUsedModel(env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const state = await readConfigJson(join(xdgFolder(env, "STATE"), "model.json"), WHAT).catch(() => ({}));
+  const [last] = Recent.safeParse(state).data?.recent ?? [];
+  return last && `${last.providerID}/${last.modelID}`;
+}
+
+/** A `{file:…}` is relative to the file that names it, and the settings are about to leave that file. */
+function anchored(settings: Table, folder: string): Table {
+  return mapStrings(settings, (value) =>
+    value.replace(
+      /\{file:([^}]+)\}/g,
+      (_, path: string) => `{file:${resolve(folder, path.replace(/^~(?=\/)/, homedir))}}`,
+    ),
+  );
+}
+
+/** The layers that `env` points to, in opencode's order. */
+async function layersNamedIn(env: NodeJS.ProcessEnv, usual: string[]): Promise<Table[]> {
+  const { OPENCODE_CONFIG: file, OPENCODE_CONFIG_DIR: folder, OPENCODE_CONFIG_CONTENT: content = "" } = env;
+  const paths = [...usual, ...(file ? [file] : []), ...(folder ? filesIn(folder) : [])];
+  const files = paths.map(async (path) => anchored(await readConfigJson(path, WHAT), dirname(path)));
+  return [...(await Promise.all(files)), parseConfigJson(content, "OPENCODE_CONFIG_CONTENT")];
+}
+
+function filesIn(folder: string): string[] {
+  return ["opencode.json", "opencode.jsonc"].map((name) => join(folder, name));
+}
+
+async function secretsOf(settings: Table, env: NodeJS.ProcessEnv): Promise<string[]> {
+  const secrets: string[] = [];
+  const files: string[] = [];
+  mapStrings(settings, (value, isSecret) => {
+    const filled = value.replace(REFERENCE, (_, kind: string, name: string) => {
+      if (kind === "file" && isSecret) files.push(name);
+      return kind === "env" ? (env[name] ?? "") : "";
+    });
+    secrets.push(...secretsOfText(filled, isSecret));
+    return value;
+  });
+  const contents = await Promise.all(files.map((path) => readConfigText(path, "The key file")));
+  return [...secrets, ...contents.flatMap((content) => secretsOfText(content, true))];
+}
+
+/** The user's providers and model, as opencode would find them if run by hand. */
+export async function readUserSetup(route: Route, given: Given): Promise<UserSetup> {
+  const env = routedEnv(route, given);
+  const ownLogin = bringsOwnLogin(route, given);
+  const folder = xdgFolder(env, "CONFIG");
+  const usual = [join(folder, "config.json"), ...filesIn(folder), ...filesIn(join(homedir(), ".opencode"))];
+  const users = mergeTables(...(await layersNamedIn(given.env, usual)));
+  // Beside a provider's credential, a key of the user's stays only as the name of a variable, which the provider may set.
+  const kept = ownLogin
+    ? mapStrings(users, (value, isSecret) => (isSecret && !value.includes("{env:") ? undefined : value))
+    : users;
+  const addresses = Object.keys(given.providerEnv).flatMap((name) => {
+    const vendor = /^(ANTHROPIC|OPENAI)_BASE_URL$/.exec(name)?.[1]?.toLowerCase();
+    return vendor ? [{ provider: { [vendor]: { options: { baseURL: `{env:${name}}` } } } }] : [];
+  });
+  const merged = mergeTables(kept, ...addresses, ...(await layersNamedIn(given.providerEnv, [])));
+  const settings = checkShape(Carried, merged, `${WHAT} in ${folder}`);
+  const { default_agent: name = "build", agent } = checkShape(Agents, merged, `${WHAT} in ${folder}`);
+  return {
+    settings,
+    agent: agent?.[name] ?? {},
+    env,
+    ownLogin,
+    secrets: [
+      ...(await secretsOf(settings, env)),
+      ...(await secretsOfLogin(join(xdgFolder(env, "DATA"), "auth.json"))),
+    ],
+  };
+}

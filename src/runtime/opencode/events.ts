@@ -1,0 +1,153 @@
+import { resolve } from "node:path";
+import type * as z from "zod/mini";
+import { clipStart } from "../../schema/text.ts";
+import type { Fault, Usage } from "../../schema/worker-run.ts";
+import type { Launch, LaunchPlan, WorkerEvent } from "../adapter.ts";
+import { apiFault, boundReached, sessionGone } from "../faults.ts";
+import { parseLine } from "../parse-line.ts";
+import { withUse } from "../remind.ts";
+import { finishedWith } from "../reply.ts";
+import { type Failure, Line, type PluginNote, type Step, type ToolInput, type ToolPart } from "./lines.ts";
+
+/** A longer wait is a spent quota, which opencode would sit out in silence. */
+const LONGEST_RETRY_SECONDS = 120;
+
+/** Reads `opencode run --format json` and the notes of our plugin. opencode has no final event, so one is made here. */
+export function eventReader({ request, cwd, guard }: Launch): Pick<LaunchPlan, "read" | "atExit"> {
+  const { max_turns: maxTurns, max_budget_usd: maxBudget } = request.execution_policy;
+  const modelOf = new Map<string, { model: string; priced: boolean }>();
+  const countedSteps = new Set<string>();
+  const openTools = new Set<string>();
+  let session: string | null = null;
+  let models: Usage["models"] = null;
+  let [turns, cost, allPriced] = [0, 0, true];
+  let reply: string | null = null;
+  let lastToolError = "";
+  let lastStep: Step | null = null;
+  let idleAfter: string | null = null;
+  const stop = (fault: Fault): WorkerEvent[] => [{ kind: "fault", fault }];
+
+  /** The plugin and opencode both report a step, in either order. */
+  function spent({ id, sessionID, reason, tokens, cost: stepCost }: Step): WorkerEvent[] {
+    if (countedSteps.has(id)) return [];
+    countedSteps.add(id);
+    const { model = "unknown", priced = false } = modelOf.get(sessionID) ?? {};
+    models = withUse(models, model, {
+      input_tokens: tokens.input,
+      output_tokens: tokens.output + tokens.reasoning,
+      cache_read_tokens: tokens.cache.read,
+      cache_write_tokens: tokens.cache.write,
+      // opencode says 0 for a model whose price it does not know.
+      cost_usd: priced ? stepCost : null,
+    });
+    if (sessionID === session) turns++;
+    cost += stepCost;
+    allPriced &&= priced;
+    const goesOn = reason !== "stop" || sessionID !== session;
+    return [
+      { kind: "usage", usage: { models, cost_usd: allPriced ? cost : null, turns } },
+      ...(goesOn && maxTurns !== null && turns >= maxTurns ? stop(boundReached("max_turns")) : []),
+      ...(goesOn && maxBudget !== null && cost >= maxBudget ? stop(boundReached("max_budget_usd")) : []),
+    ];
+  }
+
+  function toolStarted(
+    id: string,
+    tool: string,
+    { command, filePath, pattern, url }: z.infer<typeof ToolInput>,
+  ): WorkerEvent[] {
+    if (openTools.has(id)) return [];
+    openTools.add(id);
+    return [{ kind: "tool_started", id, tool, detail: command ?? filePath ?? pattern ?? url ?? "", command }];
+  }
+
+  function toolEnded({ callID: id, tool, state }: z.infer<typeof ToolPart>): WorkerEvent[] {
+    const started = toolStarted(id, tool, state.input);
+    openTools.delete(id);
+    const failed = state.status !== "completed";
+    const { filePath } = state.input;
+    lastToolError = state.error ?? "";
+    const written = !failed && filePath && (tool === "write" || tool === "edit") ? [resolve(cwd, filePath)] : [];
+    return [...started, { kind: "tool_ended", id, failed, written }];
+  }
+
+  function ending(stderr = ""): WorkerEvent {
+    if (lastStep?.reason === "stop") return finishedWith(request, reply);
+    const cause = lastToolError || clipStart(stderr, 500);
+    const where = lastStep ? `after a step that ended with "${lastStep.reason}"` : "before the model answered";
+    const message = `opencode stopped ${where}${cause ? `: ${cause}` : ", and gave no reason."}`;
+    return { kind: "final", fault: { type: "runtime_error", message }, result: null };
+  }
+
+  /** The session is idle, and its last step has been printed. */
+  function endingIfDone(): WorkerEvent[] {
+    return lastStep?.id === idleAfter && lastStep.reason === "stop" && reply ? [ending()] : [];
+  }
+
+  function noted(event: z.infer<typeof PluginNote>): WorkerEvent[] {
+    switch (event.note) {
+      case "guard":
+        if (event.said.includes(guard.nonce)) return [{ kind: "guard_loaded" }];
+        return stop({ type: "launch_error", message: `The guard does not run, so no prompt was sent. ${event.said}` });
+      case "request": {
+        const first: WorkerEvent[] = session === null ? [{ kind: "session", id: event.session }] : [];
+        session ??= event.session;
+        modelOf.set(event.session, event);
+        if (event.priced || maxBudget === null) return first;
+        const message = `opencode knows no price for ${event.model}, so max_budget_usd cannot be kept. Give the model a "cost" in opencode.json, or bound the job with max_turns.`;
+        return [...first, ...stop({ type: "launch_error", message })];
+      }
+      case "tool":
+        return toolStarted(event.id, event.tool, event.input);
+      case "tool_ended":
+        return openTools.delete(event.id) ? [{ kind: "tool_ended", id: event.id, failed: event.failed }] : [];
+      case "step":
+        return spent(event.part);
+      case "retry":
+        return event.waitSeconds > LONGEST_RETRY_SECONDS
+          ? stop(apiFault(request, `${event.message} (for another ${Math.round(event.waitSeconds / 60)} minutes)`, 429))
+          : [{ kind: "retry", message: event.message }];
+      case "progress":
+        return [{ kind: "progress" }];
+      case "idle":
+        if (event.session === session) idleAfter = event.lastStep;
+        return endingIfDone();
+    }
+  }
+
+  function failure({ name, data }: z.infer<typeof Failure>): Fault {
+    const status = data?.statusCode ?? (name === "ProviderAuthError" ? 401 : undefined);
+    const fault = apiFault(request, data?.message ?? name ?? "no reason given", status);
+    return fault.type === "runtime_error" && data?.isRetryable ? { ...fault, outage: true } : fault;
+  }
+
+  function read(line: string): WorkerEvent[] {
+    const event = parseLine(Line, line);
+    switch (event?.type) {
+      case undefined:
+        return [];
+      case "delegate":
+        return noted(event);
+      case "step_start":
+        [reply, lastStep] = [null, null];
+        return [{ kind: "progress" }];
+      case "text":
+        reply = event.part.text;
+        return [{ kind: "message", text: reply }];
+      case "tool_use":
+        return toolEnded(event.part);
+      case "step_finish":
+        lastStep = event.part;
+        return [...spent(event.part), ...endingIfDone()];
+      case "error":
+        return [{ kind: "final", fault: failure(event.error), result: null }];
+    }
+  }
+
+  function atExit(code: number | null, stderr: string): WorkerEvent[] {
+    if (/Session not found/.test(stderr)) return stop(sessionGone(`opencode has no ${request.session.resume_id}`));
+    return code === 0 && session !== null ? [ending(stderr)] : [];
+  }
+
+  return { read, atExit };
+}

@@ -1,0 +1,125 @@
+// Runs inside opencode, which calls every export. It puts the guard before each tool call, and reports what
+// `opencode run` is silent about: tool starts, retries, streaming, and sub-agents' steps.
+import { spawn } from "node:child_process";
+import { type Note, PLUGIN_VARIABLE, type PluginOptions } from "./notes.ts";
+
+declare const Bun: {
+  plugin(plugin: {
+    name: string;
+    setup(build: { onLoad(which: { filter: RegExp }, load: () => { contents: string; loader: "js" }): void }): void;
+  }): void;
+};
+
+interface Part {
+  id: string;
+  type: string;
+  sessionID: string;
+  cost?: number;
+  callID?: string;
+  state?: { status: string };
+}
+
+interface BusEvent {
+  type: string;
+  properties: { sessionID?: string; part?: Part; status?: { type: string; message?: string; next?: number } };
+}
+
+interface Hooks {
+  event(input: { event: BusEvent }): Promise<void>;
+  "chat.params"(input: {
+    sessionID: string;
+    model: { id: string; providerID: string; cost?: { input: number; output: number } };
+  }): Promise<void>;
+  "tool.execute.before"(input: { tool: string; callID: string }, output: { args: unknown }): Promise<void>;
+  "shell.env"(input: unknown, output: { env: NodeJS.ProcessEnv }): Promise<void>;
+}
+
+const GUARDED_TOOL = /^(bash|write|edit|multiedit|patch|apply_patch)$/;
+const PROGRESS_EVERY_MS = 500;
+
+function report(note: Note): void {
+  process.stdout.write(`${JSON.stringify({ type: "delegate", ...note })}\n`);
+}
+
+function runGuard({ guard }: PluginOptions, args: string[], input: string): Promise<{ passed: boolean; said: string }> {
+  const [command, ...leading] = guard.command;
+  return new Promise((resolve) => {
+    const child = spawn(command, [...leading, ...args, guard.policyPath], {
+      env: { ...process.env, NODE_OPTIONS: "" },
+    });
+    let said = "";
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      said += text;
+    });
+    child.on("error", (error) => resolve({ passed: false, said: error.message }));
+    child.on("close", (code) => resolve({ passed: code === 0, said: said.trim() }));
+    child.stdin.on("error", () => {}).end(input);
+  });
+}
+
+export default async function guardPlugin(): Promise<Hooks> {
+  const options: PluginOptions = JSON.parse(process.env[PLUGIN_VARIABLE] ?? "");
+  // opencode imports a project's plugins even when told to ignore its configuration. They get an empty module.
+  Bun.plugin({
+    name: "claude-delegate",
+    setup: (build) => build.onLoad({ filter: new RegExp(options.foreignCode) }, () => ({ contents: "", loader: "js" })),
+  });
+  report({ note: "guard", said: (await runGuard(options, ["--hello", options.guard.nonce], "")).said });
+
+  const lastSteps = new Map<string, string>();
+  let mainSession: string | undefined;
+  let [turns, cost, lastProgress] = [0, 0, 0];
+
+  function partUpdated(part: Part): void {
+    if (part.type === "step-finish") {
+      if (part.sessionID === mainSession) turns++;
+      cost += part.cost ?? 0;
+      lastSteps.set(part.sessionID, part.id);
+      report({ note: "step", part });
+    }
+    const status = part.state?.status;
+    if (part.sessionID !== mainSession && part.callID && (status === "completed" || status === "error"))
+      report({ note: "tool_ended", id: part.callID, failed: status === "error" });
+  }
+
+  return {
+    async event({ event: { type, properties } }): Promise<void> {
+      const { part, status, sessionID: session = "" } = properties;
+      if (type === "message.part.updated" && part) partUpdated(part);
+      if (type === "message.part.delta" && Date.now() - lastProgress > PROGRESS_EVERY_MS) {
+        lastProgress = Date.now();
+        report({ note: "progress" });
+      }
+      if (type !== "session.status") return;
+      if (status?.type === "idle") report({ note: "idle", session, lastStep: lastSteps.get(session) ?? "" });
+      if (status?.type === "retry")
+        report({ note: "retry", message: status.message ?? "", waitSeconds: ((status.next ?? 0) - Date.now()) / 1000 });
+    },
+    async "chat.params"({ sessionID: session, model }): Promise<void> {
+      mainSession ??= session;
+      const priced = Boolean(model.cost?.input || model.cost?.output);
+      report({ note: "request", session, model: `${model.providerID}/${model.id}`, priced });
+      if (!priced && options.maxBudget !== null) throw new Error("The model has no price to keep a budget by.");
+    },
+    async "tool.execute.before"({ tool, callID: id }, { args }): Promise<void> {
+      // The job is being stopped, and must do nothing more meanwhile.
+      if (
+        turns >= (options.maxTurns ?? Number.POSITIVE_INFINITY) ||
+        cost >= (options.maxBudget ?? Number.POSITIVE_INFINITY)
+      )
+        throw new Error("The job has reached its bound.");
+      report({ note: "tool", id, tool, input: args });
+      if (options.withheld.includes(tool)) throw new Error(`This job has no ${tool} tool.`);
+      if (!GUARDED_TOOL.test(tool)) return;
+      const { passed, said } = await runGuard(
+        options,
+        [],
+        JSON.stringify({ tool_name: tool, tool_input: args, cwd: options.cwd }),
+      );
+      if (!passed) throw new Error(said || "The guard did not let this call through.");
+    },
+    async "shell.env"(_input, { env }): Promise<void> {
+      for (const [name, value] of Object.entries(options.shellEnv)) env[name] = value ?? undefined;
+    },
+  };
+}
