@@ -1,4 +1,4 @@
-// How calls slow down as the store grows: node scripts/bench/store-scale.mjs [--jobs N] [--rounds N] [--keep DIR]
+// How calls slow down as the store grows: node scripts/bench/store-scale.mjs [--jobs N] [--rounds N] [--only TEXT] [--keep DIR]
 // Runs the built CLI on a large store and on one of 100 jobs, in turns. `--keep` leaves both in DIR for the next run.
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
@@ -26,7 +26,8 @@ const callsFor = (job) => [
   ["--ledger", 1.3, ["--ledger"]],
   ["--ledger-state failed", 1.3, ["--ledger", "--ledger-state", "failed"]],
   ["--ledger-session-id, unknown", 1.3, ["--ledger", "--ledger-session-id", "unknown"]],
-  ["--ledger-field, no match", 5, ["--ledger", "--ledger-field", "none"]],
+  ["--ledger-state, no match", 1.3, ["--ledger", "--ledger-state", "paused"]],
+  ["--ledger-field, no match", 1.3, ["--ledger", "--ledger-field", "none"]],
   ["--ledger-stats", 5, ["--ledger-stats"]],
   ["--list-sessions", 5, ["--list-sessions"]],
   ["--list-sessions-role, no match", 5, ["--list-sessions", "--list-sessions-role", "critic"]],
@@ -69,14 +70,15 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const rounded = (value, digits = 0) => Number(value.toFixed(digits));
 
 /** One row for each call: its median time and peak memory on both stores, and the median ratio of a turn. */
-export function storeScale({ jobs = 100_000, rounds = 9, keep } = {}) {
+export function storeScale({ jobs = 100_000, rounds = 9, keep, only = "" } = {}) {
   ensureBuild();
   if (keep) mkdirSync(keep, { recursive: true });
   const folder = realpathSync(keep ?? mkdtempSync(join(tmpdir(), "store-scale-")));
   try {
     writeFileSync(join(folder, "probe.cjs"), PROBE);
     const newest = fill(folder, jobs);
-    return callsFor("").map(([name, limit], at) => {
+    return callsFor("").flatMap(([name, limit], at) => {
+      if (!name.includes(only)) return [];
       const runs = { small: [], large: [] };
       for (let round = 0; round < rounds; round++) {
         for (const store of round % 2 ? ["small", "large"] : ["large", "small"]) {
@@ -98,9 +100,13 @@ export function storeScale({ jobs = 100_000, rounds = 9, keep } = {}) {
 
 if (import.meta.url === pathToFileURL(process.argv[1] ?? "").href) {
   const text = { type: "string" };
-  const { jobs = 100_000, rounds = 9, keep } = parseArgs({ options: { jobs: text, rounds: text, keep: text } }).values;
+  const {
+    jobs = 100_000,
+    rounds = 9,
+    ...rest
+  } = parseArgs({ options: { jobs: text, rounds: text, keep: text, only: text } }).values;
   if (!(Number(jobs) >= 1 && Number(rounds) >= 1)) throw new Error("--jobs and --rounds must be at least 1.");
-  const rows = storeScale({ jobs: Number(jobs), rounds: Number(rounds), keep });
+  const rows = storeScale({ jobs: Number(jobs), rounds: Number(rounds), ...rest });
   console.table(rows);
   process.exitCode = rows.every(({ ratio, limit }) => ratio <= limit) ? 0 : 1;
 }

@@ -2,7 +2,7 @@ import { hasEnded } from "../schema/job.ts";
 import { tryReadOutcome, tryReadRecord } from "./files.ts";
 import { liveJobs, loadJobs, newestFirst } from "./indexes.ts";
 import { entryOf, type LedgerEntry, type LedgerLine, lineOf, parseLine } from "./ledger-entry.ts";
-import { hasKey, lookUp } from "./lookup.ts";
+import { hasKey, type LookupKey, lookUp } from "./lookup.ts";
 import { jobDir, ledgerPath } from "./paths.ts";
 import { checkLedger, rebuildLedger } from "./rebuild.ts";
 import { tailOf } from "./tail.ts";
@@ -29,11 +29,20 @@ export interface LineQuery {
 const HAS_ENDED = '"finished_at":"';
 
 /** Newest first, each job once, as it stands now. */
-export function listLedger(store: string, { limit, sessionId, ...filters }: LedgerQuery): LedgerEntry[] {
-  const where = { state: filters.state, runtime: filters.runtime, provider: filters.provider, field: filters.field };
-  const lines =
-    sessionId === undefined ? newestLines(store, { limit, where }) : linesOfSession(store, sessionId, { limit, where });
+export function listLedger(store: string, query: LedgerQuery): LedgerEntry[] {
+  const { limit, state, runtime, provider, field } = query;
+  const lineQuery = { limit, where: { state, runtime, provider, field } };
+  const keys = keysOf(query);
+  const lines = keys ? lookedUp(store, keys, lineQuery) : newestLines(store, lineQuery);
   return lines.map((line) => entryOf(store, line));
+}
+
+/** A look-up opens each job that it finds, so it suits a key with few jobs, or one whose every job is wanted. */
+function keysOf({ sessionId, state, runtime, provider, field }: LedgerQuery): LookupKey[] | null {
+  if (sessionId !== undefined) return [{ sessionId }, { sessionName: sessionId }];
+  if ([state, runtime, provider, field].filter((value) => value !== undefined).length > 1) return null;
+  if (field !== undefined) return [{ field }];
+  return provider === undefined ? null : [{ provider }];
 }
 
 function matcher(where: LineQuery["where"]): (line: LedgerLine) => boolean {
@@ -41,12 +50,11 @@ function matcher(where: LineQuery["where"]): (line: LedgerLine) => boolean {
     Object.entries(where).every(([key, value]) => value === undefined || Reflect.get(line, key) === value);
 }
 
-/** From the index of sessions, since a session's few jobs may lie anywhere in the ledger. */
-function linesOfSession(store: string, name: string, { limit, where }: LineQuery): LedgerLine[] {
+function lookedUp(store: string, keys: LookupKey[], { limit, where }: LineQuery): LedgerLine[] {
   checkLedger(store);
   const matches = matcher(where);
   const found = new Map<string, LedgerLine>();
-  for (const key of [{ sessionId: name }, { sessionName: name }]) {
+  for (const key of keys) {
     let room = limit;
     for (const { dir, record } of loadJobs(store, lookUp(store, key))) {
       if (room === 0) break;
@@ -91,6 +99,9 @@ function search(store: string, { limit, where, needles = [], accept }: LineQuery
     offer(lineOf(dir, record, null));
   }
   if (where.state === "queued" || where.state === "running") return best;
+  // Counted after the live jobs were read, so that one that has ended meanwhile is not missed.
+  const totals = checkLedger(store);
+  if ((["state", "runtime", "role"] as const).some((key) => where[key] && !totals.has(key, where[key]))) return best;
 
   const fieldNeedles = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);
   for (const text of tailOf(ledgerPath(store), [...fieldNeedles, ...needles, HAS_ENDED])) {

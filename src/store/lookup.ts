@@ -1,4 +1,4 @@
-// Finds the jobs of a session or a thread. Such keys are many and have few jobs each, so they share 256
+// Finds the jobs of a session, a thread, a field or a provider. Such keys are many, so they share 256
 // append-only files of lines `<key's hash> <created_at> <job id>`.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +10,8 @@ import { withMutexSync } from "./mutex.ts";
 import { ID_LENGTH, indexDir } from "./paths.ts";
 import { tailOf } from "./tail.ts";
 
-export type LookupKey = { sessionId: string } | { sessionName: string } | { threadId: string };
+export type LookupKey =
+  { sessionId: string } | { sessionName: string } | { threadId: string } | { field: string } | { provider: string };
 
 const LOOKUP_MUTEX = "store:lookup";
 /** Lines are appended nearly in order of creation, so sorting this many at a time is enough. */
@@ -22,6 +23,8 @@ function lookupRoot(store: string): string {
 
 function hashOf(key: LookupKey): string {
   if ("sessionId" in key) return digest(`session ${key.sessionId}`);
+  if ("field" in key) return digest(`field ${key.field}`);
+  if ("provider" in key) return digest(`provider ${key.provider}`);
   return digest("sessionName" in key ? `name ${key.sessionName}` : `thread ${key.threadId}`);
 }
 
@@ -29,6 +32,8 @@ function hashesOf(record: JobRecord): string[] {
   const keys: LookupKey[] = [{ threadId: record.thread_id }];
   if (record.session_id !== null) keys.push({ sessionId: record.session_id });
   if (record.session_name !== null) keys.push({ sessionName: record.session_name });
+  if (record.field !== null) keys.push({ field: record.field });
+  if (record.provider !== null) keys.push({ provider: record.provider });
   return keys.map(hashOf);
 }
 

@@ -35,6 +35,10 @@ export class Totals {
     return [...this.#tallies.values()].filter((tally) => tally.jobs > 0);
   }
 
+  has(dimension: Tally["dimension"], name: string): boolean {
+    return Boolean(this.#tallies.get(`${dimension} ${name}`)?.jobs);
+  }
+
   /** With a `sign` of -1, takes out a line that was counted before. */
   count(line: LedgerLine, sign: 1 | -1): void {
     const names: [Tally["dimension"], string][] = [
