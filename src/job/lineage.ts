@@ -117,10 +117,12 @@ export async function draftFromParent(
       "Leave --cwd out.",
     );
   }
+  // The parent's further instruction may quote its failing output.
+  const mayHear = mayHearOf(resolved, parent.request);
   const request: Request = {
     ...resolved,
-    delta_prompt: delta ?? impliedDelta(action, parent, own),
-    handoffs: mayHearOf(resolved, parent.request) ? [readHandoff(dir)] : [],
+    delta_prompt: delta ?? (mayHear ? impliedDelta(action, parent, own) : null),
+    handoffs: mayHear ? [readHandoff(dir)] : [],
     lineage: { action, parent_job_path: dir.path },
   };
   if (action === "resume") return resume(parent, request, own);

@@ -1,14 +1,15 @@
 import { DelegateError } from "../../schema/errors.ts";
 import type { JobRecord, Lineage } from "../../schema/job.ts";
 import type { Handoff, Outcome } from "../../schema/outcome.ts";
-import type { Ask, Request, Secrets } from "../../schema/request.ts";
-import { readOutcome, readRecord } from "../../store/files.ts";
+import { type Ask, Request, type Secrets } from "../../schema/request.ts";
+import { readJson, readOutcome, readRecord } from "../../store/files.ts";
 import type { JobLock } from "../../store/job-lock.ts";
 import { type JobDir, jobDir } from "../../store/paths.ts";
 import { enter, withDrafter } from "../admit.ts";
 import { UNCLAIMED } from "../launch.ts";
 import { startUnclaimed } from "../queue/start.ts";
 import { mergePackets } from "../request/inherit.ts";
+import { mayHearOf } from "../settings/privacy.ts";
 import { untilEnded } from "../wait.ts";
 import { totalCost } from "./totals.ts";
 
@@ -84,8 +85,10 @@ export class Whole {
     const origin = { store: dir.store, follows: { action, dir: parent.dir }, delta: delta ?? null };
     const part = await withDrafter(origin, this.secrets, async (draftOf) => {
       const { request, carried } = await draftOf(own);
+      const isFit = ({ job_id: id }: Handoff): boolean =>
+        mayHearOf(request, readJson(jobDir(dir.store, id).request, Request));
       const draft = {
-        request: { ...request, handoffs: handoffs ?? request.handoffs },
+        request: { ...request, handoffs: handoffs?.filter(isFit) ?? request.handoffs },
         carried: { ...carried, ...UNCLAIMED, part_of: dir.id },
       };
       return enter(dir.store, {}, draft, this.secrets);

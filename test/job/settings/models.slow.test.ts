@@ -136,3 +136,16 @@ test("a training model gets the public files alone, through every kind of lineag
   const reused = await box.cli(["--prompt", "Go.", "--session-id", "free"], { cwd: repo });
   expect(reused.json.error_message).toMatch(/belongs to a model that may train/);
 });
+
+test("an escalation to a training model takes along nothing that earlier attempts saw", async () => {
+  const box = await newBox();
+  const worker =
+    'workers.w = { adapter = "claude", enabled = true, light.model = "paid", standard.model = "big-free" }';
+  const repo = box.repo({ [TEAM]: `public_paths = ["docs"]\n${worker}`, "docs/a.md": "a", "key.js": "PRIVATE code" });
+  const first = await box.run(repo, [done({ status: "failed", summary: "PRIVATE summary" })], "--level", "light");
+  const { json } = await box.cli(["--retry-job", first.json.job_id, "--delta-prompt", "PRIVATE output", "--escalate"]);
+  expect(json.error_type).toBe("worker_reported");
+  const firstTo = (model) => JSON.stringify(box.model.requests.find(({ body }) => body.model === model).body);
+  expect(JSON.stringify(box.model.requests.map(({ body }) => body))).toContain("PRIVATE output");
+  expect(firstTo("big-free")).not.toContain("PRIVATE");
+});
