@@ -22,9 +22,9 @@ const { outputFiles } = await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  // Bundled CommonJS libraries still call require() for Node's own modules.
+  // Bundled CommonJS libraries still call require() for Node's own modules, and one hashes __filename.
   banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url),__filename=import.meta.url;',
   },
   logLevel: "warning",
 });

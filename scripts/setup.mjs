@@ -68,8 +68,12 @@ function lastChange(path) {
   return Math.max(stats.mtimeMs, ...readdirSync(path).map((name) => lastChange(join(path, name))));
 }
 
-export function ensureBuild() {
+export function isBuilt() {
   const built = lastChange(join(root, "dist", "cli.js"));
-  if (BUILD_INPUTS.every((input) => lastChange(join(root, input)) < built)) return;
+  return BUILD_INPUTS.every((input) => lastChange(join(root, input)) < built);
+}
+
+export function ensureBuild() {
+  if (isBuilt()) return;
   step("Building", [process.execPath, join(root, "scripts", "build.mjs")], root);
 }

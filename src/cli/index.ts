@@ -3,6 +3,7 @@ import { EXIT, errorReply, type Reply } from "../job/calls/call.ts";
 import { hasCode, refuse } from "../schema/errors.ts";
 import { chooseOperation } from "./operations.ts";
 import { parseFlags } from "./parse.ts";
+import { reopenDiscardedStdout } from "./stdio.ts";
 import { terminalCaller } from "./terminal.ts";
 
 const args = process.argv.slice(2);
@@ -17,11 +18,16 @@ async function answer(): Promise<Reply> {
   const caller = terminalCaller();
   try {
     return await chooseOperation(options)(options, caller);
+  } catch (error) {
+    if (/\bE(ROFS|PERM)\b/.test(String(error)))
+      (await import("../job/request/host-sandbox.ts")).refuseInHostSandbox(process.env);
+    throw error;
   } finally {
     caller.finish();
   }
 }
 
+reopenDiscardedStdout();
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? process.exitCode : EXIT.notOk));
 const { exitCode, body } = await answer().catch(errorReply);

@@ -34,6 +34,8 @@ const OPERATIONS = new Map<Key, Operation>([
   ["wait", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).wait(o, c) }],
   ["wait_any", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).waitAny(o, c) }],
   ["wait_all", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).waitAll(o, c) }],
+  ["collect", { takes: "nothing", call: async (o) => (await import("../job/calls/collect.ts")).collect(o) }],
+  ["install", { takes: "nothing", call: async (o) => (await import("../host/install/install.ts")).install(o) }],
   ["cancel", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).stop("cancel", o, c) }],
   ["pause", { takes: "jobs", call: async (o, c) => (await import("../job/calls/wait.ts")).stop("pause", o, c) }],
   ["diff", { takes: "jobs", call: async (o, c) => (await import("../job/calls/review.ts")).diff(o, c) }],
@@ -70,8 +72,10 @@ function checkCompanions(options: CallOptions, operation: Key | null): void {
     const stray = given.find((key) => key.startsWith(`${owner}_`) && key !== operation);
     if (stray && operation !== owner) refuse(`${flagName(stray)} works only with ${flagName(owner)}.`, "See --help.");
   }
-  if (options.dry_run && !operation?.endsWith("_older_than_hours")) {
-    refuse("--dry-run works only with a prune or a compaction.", "Leave it out to make this call for real.");
+  if (options.uninstall && operation !== "install")
+    refuse("--uninstall goes with --install.", "Name the host, as in --install codex --uninstall.");
+  if (options.dry_run && operation !== "install" && !operation?.endsWith("_older_than_hours")) {
+    refuse("--dry-run works only with a prune, a compaction or --install.", "Leave it out to make this call for real.");
   }
 }
 

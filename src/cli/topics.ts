@@ -2,6 +2,7 @@ import type * as z from "zod/mini";
 import {
   ANSWER_FLAGS,
   HOUSEKEEPING_FLAGS,
+  INSTALL_FLAGS,
   LEDGER_FLAGS,
   REVIEW_FLAGS,
   RUN_OPERATIONS,
@@ -25,6 +26,7 @@ export const TOPICS: Record<string, Record<string, z.ZodMiniType>> = {
   "Ledger and sessions": LEDGER_FLAGS,
   Housekeeping: HOUSEKEEPING_FLAGS,
   "Serve and check": SERVER_FLAGS,
+  Hosts: INSTALL_FLAGS,
   "Name a job, shape the answer": ANSWER_FLAGS,
   "The task": GOAL_FLAGS,
   "Where it runs": PLACE_FLAGS,

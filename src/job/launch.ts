@@ -9,6 +9,7 @@ import type { Secrets } from "../schema/request.ts";
 import { clip } from "../schema/text.ts";
 import { createJobDir, discardJobDir } from "../store/create.ts";
 import { openLockReader } from "../store/holder.ts";
+import { trackForCaller } from "../store/host-marks.ts";
 import type { JobLock } from "../store/job-lock.ts";
 import type { JobDir } from "../store/paths.ts";
 import type { Draft } from "./lineage.ts";
@@ -118,6 +119,7 @@ export async function launchJob(
     const record = firstRecord(dir.id, draft);
     record.parts = (await makeParts?.(dir)) ?? [];
     if (awaitsDaemon(record)) enqueue(store, record);
+    if (record.part_of === null) trackForCaller(dir, process.env);
     if (record.phase === "unclaimed") lock.publish(draft.request, record);
     else await handOver(lock, secrets, (pid) => lock.publish(draft.request, { ...record, pid }));
     return dir;

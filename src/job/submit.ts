@@ -8,6 +8,7 @@ import { type JobDir, storeRoot } from "../store/paths.ts";
 import { type Drafter, enter, type Origin, withDrafter } from "./admit.ts";
 import type { Draft } from "./lineage.ts";
 import { isMadeOfOthers, withManyFlagsOf } from "./many/flags.ts";
+import { refuseInHostSandbox } from "./request/host-sandbox.ts";
 import { onlyOne, readAsk, readPrompt } from "./request/read-ask.ts";
 
 const ACTIONS = { resume_job: "resume", fork_job: "fork", retry_job: "retry" } as const;
@@ -39,6 +40,7 @@ function asRetried(ask: Ask, { follows }: Origin): Ask {
  * `amend` has the last word on a job that follows another, inside the mutex of that one's thread.
  */
 export async function submit(options: JobOptions, amend = (draft: Draft): Draft => draft): Promise<JobDir> {
+  refuseInHostSandbox(process.env);
   onlyOne(options, "batch_file", "resume_job", "fork_job", "retry_job");
   onlyOne(options, "session_id", "resume_session_id", "resume_job");
   onlyOne(options, "resume_session_id", "fork_job", "retry_job");

@@ -11,6 +11,7 @@ export const RUN_OPERATIONS = {
   wait: switchFlag("wait until a job has ended"),
   wait_any: switchFlag("wait for whichever of the jobs ends first"),
   wait_all: switchFlag("wait for all of the jobs"),
+  collect: switchFlag("this repository's ended jobs that nobody has collected, each handed out once"),
   cancel: switchFlag("end a job's worker and keep its patch so far"),
   pause: switchFlag("the same, for a job that is to be resumed"),
 };
@@ -65,12 +66,21 @@ export const LEDGER_FLAGS = {
 export const HOUSEKEEPING_FLAGS = {
   prune_terminal_older_than_hours: hoursFlag("delete the jobs that ended this long ago, and their workspaces"),
   compact_terminal_older_than_hours: hoursFlag("gzip their logs and drop their workspaces; they can still be resumed"),
-  dry_run: switchFlag("only show what a prune or a compaction would do"),
+  dry_run: switchFlag("only show what a prune, a compaction or --install would do"),
 };
 
 export const SERVER_FLAGS = {
   mcp: switchFlag("serve the Model Context Protocol on stdio"),
   daemon: switchFlag("run the jobs that were left with --queue, oldest first"),
+};
+
+export const INSTALL_FLAGS = {
+  install: flag(z.enum(["claude", "codex"]), {
+    kind: "text",
+    value: "host",
+    help: "wire up claude or codex as a host",
+  }),
+  uninstall: switchFlag("with --install: take that out again"),
 };
 
 export const ANSWER_FLAGS = {
@@ -92,6 +102,7 @@ export const CallOptions = z.extend(JobOptions, {
   ...LEDGER_FLAGS,
   ...HOUSEKEEPING_FLAGS,
   ...SERVER_FLAGS,
+  ...INSTALL_FLAGS,
   ...ANSWER_FLAGS,
 });
 export type CallOptions = z.infer<typeof CallOptions>;

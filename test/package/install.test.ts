@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, symlinkSync } from "node:fs";
+import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { leaveNpmScript } from "../../scripts/npm-env.mjs";
@@ -7,6 +7,7 @@ import { root } from "../../scripts/setup.mjs";
 import { newBox, script } from "../support/box.ts";
 import { offlineWithModel } from "../support/offline.ts";
 import { BROKEN_SUM, done, MEND_SUM } from "../support/project.ts";
+import { freshCheckout } from "./checkout.ts";
 
 const INSTALL_MS = 600_000;
 
@@ -15,17 +16,6 @@ function npm(cwd, ...args) {
   const env = { ...process.env };
   leaveNpmScript(env);
   execFileSync("npm", [...args, "--prefer-offline", "--no-audit", "--no-fund"], { cwd, env, stdio: "pipe" });
-}
-
-/** A repository of this project's files as they are now, with nothing built or installed. */
-function freshCheckout(box) {
-  const checkout = join(box.dir, "checkout");
-  const files = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
-    cwd: root,
-    encoding: "utf8",
-  });
-  for (const file of files.split("\0").filter(Boolean)) cpSync(join(root, file), join(checkout, file));
-  return box.repo({}, { name: "checkout" });
 }
 
 async function expectRunsAJob(box, prefix) {
@@ -39,7 +29,9 @@ async function expectRunsAJob(box, prefix) {
     boundary: { denied_commands: ["git push"] },
   });
   const installed = readdirSync(join(prefix, "lib/node_modules/claude-delegate"));
-  expect(installed).toEqual(expect.arrayContaining(["SKILL.md", "profiles", "dist"]));
+  expect(installed).toEqual(
+    expect.arrayContaining(["SKILL.md", "profiles", "dist", ".claude-plugin", "bin", "commands", "hooks"]),
+  );
   expect(installed).not.toContain("test");
 }
 

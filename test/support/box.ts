@@ -90,6 +90,8 @@ export async function newBox(context?: Pick<TestContext, "onTestFinished">) {
     repo,
     write,
     start,
+    /** Any other program, left running. */
+    launch,
     cli,
     run,
     submit: (cwd: string, steps: object[], ...flags: string[]) => run(cwd, steps, "--submit", ...flags),

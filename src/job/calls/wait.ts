@@ -1,6 +1,8 @@
 import type { CallOptions } from "../../schema/call-options.ts";
 import { markCollected } from "../../store/collected.ts";
+import { ignoring } from "../../store/files.ts";
 import type { ControlWord } from "../../store/holder.ts";
+import { READ_ONLY, whileAwaited } from "../../store/host-marks.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { describeJob } from "../describe.ts";
 import { stopJob } from "../stop.ts";
@@ -11,7 +13,7 @@ import { type Caller, EXIT, namedJob, namedJobs, type Reply } from "./call.ts";
 /** A wait that returns a job's outcome has collected it. */
 async function handOut(dir: JobDir, options: CallOptions): Promise<View> {
   const view = await describeJob(dir, options.full);
-  if (view.ok !== null) markCollected(dir);
+  if (view.ok !== null) ignoring(READ_ONLY, () => markCollected(dir));
   return view;
 }
 
@@ -44,8 +46,10 @@ async function timedOutOnMany(dirs: JobDir[], options: CallOptions): Promise<Rep
 }
 
 export async function waitFor(dir: JobDir, options: CallOptions, caller: Caller): Promise<Reply> {
-  await waiting([dir], options, caller, (signal) => untilEnded(dir, signal));
-  const view = await (caller.signal?.aborted ? describeJob(dir, options.full) : handOut(dir, options));
+  const view = await whileAwaited([dir], async () => {
+    await waiting([dir], options, caller, (signal) => untilEnded(dir, signal));
+    return caller.signal?.aborted ? describeJob(dir, options.full) : handOut(dir, options);
+  });
   return view.ok === null ? timedOut(options, view) : { exitCode: exitCodeOf([view]), body: view };
 }
 
@@ -55,33 +59,39 @@ export function wait(options: CallOptions, caller: Caller): Promise<Reply> {
 
 export async function waitAny(options: CallOptions, caller: Caller): Promise<Reply> {
   const dirs = namedJobs(options, "--wait-any");
-  const first = await waiting(dirs, options, caller, (signal) => firstToEnd(dirs, signal));
-  if (!first) return timedOutOnMany(dirs, options);
-  const view = await handOut(first, options);
-  return {
-    exitCode: exitCodeOf([view]),
-    body: { ...view, pending: dirs.filter((dir) => dir !== first).map((dir) => dir.path) },
-  };
+  return whileAwaited(dirs, async () => {
+    const first = await waiting(dirs, options, caller, (signal) => firstToEnd(dirs, signal));
+    if (!first) return timedOutOnMany(dirs, options);
+    const view = await handOut(first, options);
+    return {
+      exitCode: exitCodeOf([view]),
+      body: { ...view, pending: dirs.filter((dir) => dir !== first).map((dir) => dir.path) },
+    };
+  });
 }
 
 export async function waitAll(options: CallOptions, caller: Caller): Promise<Reply> {
   const dirs = namedJobs(options, "--wait-all");
-  // Waiting in turn ends at the same moment, and needs one descriptor however many jobs there are.
-  const ended = await waiting(dirs, options, caller, async (signal) => {
-    for (const dir of dirs) await untilEnded(dir, signal);
-    return true;
+  return whileAwaited(dirs, async () => {
+    // Waiting in turn ends at the same moment, and needs one descriptor however many jobs there are.
+    const ended = await waiting(dirs, options, caller, async (signal) => {
+      for (const dir of dirs) await untilEnded(dir, signal);
+      return true;
+    });
+    if (!ended) return timedOutOnMany(dirs, options);
+    const jobs = await Promise.all(dirs.map((dir) => handOut(dir, options)));
+    return { exitCode: exitCodeOf(jobs), body: { ok: jobs.every((job) => job.ok), jobs } };
   });
-  if (!ended) return timedOutOnMany(dirs, options);
-  const jobs = await Promise.all(dirs.map((dir) => handOut(dir, options)));
-  return { exitCode: exitCodeOf(jobs), body: { ok: jobs.every((job) => job.ok), jobs } };
 }
 
 export async function stop(word: ControlWord, options: CallOptions, caller: Caller): Promise<Reply> {
   const dirs = namedJobs(options, `--${word}`);
-  const stopped = await waiting(dirs, options, caller, (signal) =>
-    Promise.all(dirs.map((dir) => stopJob(dir, word, signal))),
-  );
-  if (!stopped) return timedOutOnMany(dirs, options);
-  const jobs = await Promise.all(dirs.map((dir) => handOut(dir, options)));
-  return { exitCode: EXIT.done, body: jobs.length > 1 ? { ok: true, jobs } : (jobs[0] ?? null) };
+  return whileAwaited(dirs, async () => {
+    const stopped = await waiting(dirs, options, caller, (signal) =>
+      Promise.all(dirs.map((dir) => stopJob(dir, word, signal))),
+    );
+    if (!stopped) return timedOutOnMany(dirs, options);
+    const jobs = await Promise.all(dirs.map((dir) => handOut(dir, options)));
+    return { exitCode: EXIT.done, body: jobs.length > 1 ? { ok: true, jobs } : (jobs[0] ?? null) };
+  });
 }

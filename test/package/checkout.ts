@@ -1,0 +1,15 @@
+import { execFileSync } from "node:child_process";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { root } from "../../scripts/setup.mjs";
+
+/** A repository of this project's files as they are now, with nothing built or installed. */
+export function freshCheckout(box) {
+  const checkout = join(box.dir, "checkout");
+  const files = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
+    cwd: root,
+    encoding: "utf8",
+  });
+  for (const file of files.split("\0").filter(Boolean)) cpSync(join(root, file), join(checkout, file));
+  return box.repo({}, { name: "checkout" });
+}
