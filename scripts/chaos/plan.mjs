@@ -40,8 +40,10 @@ export function planOf(seed, n) {
   }));
   const leftover = random() < 0.2 ? [{ bash: `${pick(["", "", "trap '' TERM; "])}sleep 900 &` }] : [];
   const blow = pick(BLOWS);
-  // A stop is a new process, and must have a chance to arrive before the job ends.
-  const lastDelayMs = Math.floor(random() * (blow === "cancel" || blow === "pause" ? 6000 : 600));
+  // A stop is a new process, which on a busy machine comes too late for a short job. So most of those jobs wait for it.
+  const awaitsStop = (blow === "cancel" || blow === "pause") && random() < 0.75;
+  const ending = awaitsStop ? { hang: true } : { ...last, delay_ms: Math.floor(random() * 600) };
+  const lateMoments = awaitsStop ? [] : ["capturing", verify ? "verifying" : "capturing"];
   return {
     n,
     token,
@@ -50,20 +52,12 @@ export function planOf(seed, n) {
     expected,
     verify,
     writes,
-    steps: [...writes, ...leftover, { ...last, delay_ms: lastDelayMs }],
+    steps: [...writes, ...leftover, ending],
     source: pick(["clean", "clean", "dirty", "plain"]),
     submits: random() < 0.5,
     wait: pick(["fifo", "watch"]),
     blow,
-    moment: pick([
-      "preparing",
-      "working",
-      "working",
-      "writing",
-      "writing",
-      "capturing",
-      verify ? "verifying" : "capturing",
-    ]),
+    moment: pick(["preparing", "working", "working", "writing", "writing", ...lateMoments]),
     delayMs: random() ** 2 * 400,
     secondDelayMs: random() * 1500,
     resumes: random() < 0.25,
