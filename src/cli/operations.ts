@@ -48,6 +48,7 @@ const OPERATIONS = new Map<Key, Operation>([
   ["undo", { takes: "jobs", call: async (o, c) => (await import("../job/calls/landing.ts")).review("undo", o, c) }],
   ["config", { takes: "nothing", call: async (o) => (await import("../job/calls/config.ts")).config(o) }],
   ["daemon", { takes: "nothing", call: async (o, c) => (await import("../job/calls/daemon.ts")).daemon(o, c) }],
+  ["doctor", { takes: "nothing", call: async (o) => (await import("../job/calls/doctor.ts")).doctor(o) }],
   ["mcp", { takes: "nothing", call: async (o, c) => (await import("../host/mcp/serve.ts")).serve(o, c) }],
 ]);
 
@@ -89,6 +90,7 @@ export function chooseOperation(options: CallOptions): Call {
   const task = TASK_KEYS.find((taskKey) => options[taskKey] !== undefined);
   if (key && task && takes !== "request")
     refuse(`${flagName(key)} starts no job, so it takes no ${flagName(task)}.`, "Leave one of them out.");
+  if (options.fix && key !== "doctor") refuse("--fix goes with --doctor.", "Add --doctor, or leave it out.");
   if (options.follow && key !== "logs") refuse("--follow goes with --logs.", "Add --logs, or leave it out.");
   if (options.commit && key !== "accept") refuse("--commit goes with --accept.", "Use it there, or leave it out.");
   if (options.job_path && takes !== "jobs") {

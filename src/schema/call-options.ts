@@ -72,6 +72,8 @@ export const HOUSEKEEPING_FLAGS = {
 export const SERVER_FLAGS = {
   mcp: switchFlag("serve the Model Context Protocol on stdio"),
   daemon: switchFlag("run the jobs that were left with --queue, oldest first"),
+  doctor: switchFlag("check the set-up, and say how to mend each problem"),
+  fix: switchFlag("with --doctor: mend what is safe to mend"),
 };
 
 export const INSTALL_FLAGS = {

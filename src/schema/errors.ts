@@ -25,10 +25,13 @@ export type ErrorType = JobErrorType | "input_error" | "wait_timeout" | "landing
 /** A failure that we foresaw. Anything else that is thrown is our own bug. */
 export class DelegateError extends Error {
   readonly type: ErrorType;
+  /** What to do about it; the message ends with this. */
+  readonly hint: string | undefined;
 
   constructor(type: ErrorType, facts: string, options: { hint?: string; cause?: unknown } = {}) {
     super(options.hint ? `${facts} ${options.hint}` : facts, { cause: options.cause });
     this.type = type;
+    this.hint = options.hint;
   }
 }
 

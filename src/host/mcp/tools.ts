@@ -1,6 +1,7 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import type * as z from "zod/mini";
 import type { Call } from "../../job/calls/call.ts";
+import { doctor } from "../../job/calls/doctor.ts";
 import { feedback } from "../../job/calls/feedback.ts";
 import { review } from "../../job/calls/landing.ts";
 import { verifyAgain } from "../../job/calls/reverify.ts";
@@ -111,5 +112,19 @@ export const TOOLS: Record<string, Tool> = {
     required: ["job_path"],
     annotations: { ...DESTROYS, idempotentHint: true },
     call: (options, caller) => stop(options.pause ? "pause" : "cancel", options, caller),
+  },
+  doctor: {
+    description:
+      "Check the set-up: runtimes, logins, profiles, settings and the store. Each problem comes with its remedy.",
+    flags: {
+      cwd,
+      artifacts_root,
+      runtime: all.runtime,
+      provider: all.provider,
+      fix: switchFlag("mend what is safe to mend"),
+    },
+    required: [],
+    annotations: { ...DESTROYS, idempotentHint: true },
+    call: doctor,
   },
 };

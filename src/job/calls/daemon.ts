@@ -9,6 +9,7 @@ import { runQueue } from "../queue/daemon.ts";
 import { FolderQueue } from "../queue/folder-queue.ts";
 import { DEFAULT_MAX_PARALLEL, maxParallel } from "../queue/limit.ts";
 import { DAEMON_MUTEX } from "../queue/tickets.ts";
+import { refuseInHostSandbox } from "../request/host-sandbox.ts";
 import { type Caller, EXIT, interruptionOf, type Reply, storeOf } from "./call.ts";
 
 function log(line: string): void {
@@ -35,6 +36,7 @@ export async function daemon(options: CallOptions, caller: Caller): Promise<Repl
   const { env } = process;
   if (env[WORKER_VARIABLE])
     refuse(`A worker may not start jobs (${WORKER_VARIABLE} is set).`, "Leave the daemon to the user.");
+  refuseInHostSandbox(env);
   const signal = interruptionOf(caller);
   const profiles = await loadProfiles(options.runtime_config ?? (env.CLAUDE_DELEGATE_RUNTIME_CONFIG || undefined));
   const limit = maxParallel(profiles, env) ?? DEFAULT_MAX_PARALLEL;

@@ -126,3 +126,16 @@ test("max_parallel holds across plain submitters, and a killed holder frees its 
   expect(jobs.map((job) => job.error_type ?? job.ok)).toEqual(["supervisor_lost", true, true]);
   expect([log().length, mostAtOnce(log().slice(1))]).toEqual([5, 1]);
 });
+
+test("a job made of others waits for the daemon as one, and starts its own parts", async () => {
+  const box = await newBox();
+  const { repo, waitAll } = loggedJobs(box);
+  box.write(box.dir, { "batch.json": JSON.stringify([1, 2].map(() => ({ goal: script([done()]) }))) });
+  const flags = ["--submit", "--queue", "--batch-file", join(box.dir, "batch.json"), "--no-verify", ...STAND_IN];
+  const { json: batch } = await box.cli(flags, { cwd: repo });
+  expect(batch).toMatchObject({ state: "queued", warnings: [expect.stringContaining("--daemon")] });
+  const daemon = await startDaemon(box, { CLAUDE_DELEGATE_MAX_PARALLEL: "1" });
+  expect((await waitAll([batch])).jobs).toMatchObject([{ ok: true, jobs: [{ ok: true }, { ok: true }] }]);
+  daemon.child.kill("SIGTERM");
+  expect((await daemon.done).json.jobs_started).toBe(1);
+});

@@ -1,0 +1,98 @@
+import { redactor, secretsIn } from "../../process/redact.ts";
+import type { CallOptions } from "../../schema/call-options.ts";
+import { messageOf } from "../../schema/errors.ts";
+import { inspectSource } from "../../workspace/source.ts";
+import { checkProfiles, checkSettings, profilesOf } from "../doctor/configuration.ts";
+import { type Check, type Finding, findingOf, type Patient } from "../doctor/finding.ts";
+import { checkJobs } from "../doctor/jobs.ts";
+import { checkGit, checkHostSandbox, checkNode, checkSandbox } from "../doctor/machine.ts";
+import { checkRuntimes } from "../doctor/runtimes.ts";
+import { checkStore } from "../doctor/store.ts";
+import { checkWorktrees } from "../doctor/worktrees.ts";
+import { EXIT, type Reply, storeOf } from "./call.ts";
+
+type Reported = Finding | { name: string; status: "fixed"; message: string };
+
+const OF_THE_SET_UP = {
+  node: checkNode,
+  git: checkGit,
+  runtimes: checkRuntimes,
+  profiles: checkProfiles,
+  settings: checkSettings,
+  sandbox: checkSandbox,
+  host_sandbox: checkHostSandbox,
+};
+/** In turn: each reads what the fix of the one before has mended. */
+const OF_THE_STORE = { store: checkStore, lost_jobs: checkJobs, worktrees: checkWorktrees };
+
+/** A check that fails is a finding, and stops no other. A fix counts only if a second look no longer finds the fault. */
+async function examine(name: string, check: Check, patient: Patient): Promise<Reported[]> {
+  const look = (): Promise<Finding[]> => check(patient).catch((error) => [findingOf(name, error)]);
+  const found = await look();
+  if (!patient.options.fix) return found;
+  const tried = new Map<string, { message: string; trouble: string }>();
+  for (const finding of found) {
+    if (finding.status === "ok" || !finding.fix) continue;
+    const trouble = await Promise.resolve()
+      .then(finding.fix)
+      .then(
+        () => "",
+        (error) => `: ${messageOf(error)}`,
+      );
+    tried.set(finding.name, { message: finding.message, trouble });
+  }
+  if (tried.size === 0) return found;
+  const after = await look();
+  const left = after.flatMap((finding): Finding[] => {
+    const attempt = tried.get(finding.name);
+    if (!attempt) return [finding];
+    if (finding.status === "ok") return [];
+    tried.delete(finding.name);
+    return [
+      {
+        ...finding,
+        remedy: `--fix could not mend this${attempt.trouble}. Try again once no job runs, or mend it by hand.`,
+      },
+    ];
+  });
+  return [...left, ...[...tried].map(([name, { message }]): Reported => ({ name, status: "fixed", message }))];
+}
+
+async function examineStore(patient: Patient): Promise<Reported[]> {
+  const reported: Reported[] = [];
+  for (const [name, check] of Object.entries(OF_THE_STORE)) {
+    reported.push(...(await examine(name, check, patient)));
+    if (reported.some((one) => one.name === "store" && one.status === "problem")) break;
+  }
+  return reported;
+}
+
+/** The trial job is refused for whatever else is wrong, and that is said once. */
+function withoutEchoes(reported: Reported[]): Reported[] {
+  const isTrial = ({ name }: Reported): boolean => name === "job" || name.startsWith("provider:");
+  const said = new Set(reported.filter((one) => !isTrial(one)).map(({ message }) => message));
+  return reported.filter((one) => !isTrial(one) || (!said.has(one.message) && said.add(one.message)));
+}
+
+export async function doctor(options: CallOptions): Promise<Reply> {
+  const { env } = process;
+  const [source, profiles] = await Promise.all([
+    inspectSource(options.cwd ?? process.cwd()).catch(() => null),
+    profilesOf(options, env).catch(() => null),
+  ]);
+  const patient = { options, env, store: storeOf(options), source, profiles };
+  const reported = await Promise.all([
+    ...Object.entries(OF_THE_SET_UP).map(([name, check]) => examine(name, check, patient)),
+    examineStore(patient),
+  ]);
+  const redact = redactor(secretsIn(env));
+  const checks = withoutEchoes(reported.flat()).map((one) => ({
+    name: one.name,
+    ok: one.status !== "problem",
+    status: one.status,
+    message: redact(one.message),
+    remedy: "remedy" in one ? redact(one.remedy) : undefined,
+  }));
+  const ok = checks.every((check) => check.ok);
+  return { exitCode: ok ? EXIT.done : EXIT.notOk, body: { ok, checks } };
+}

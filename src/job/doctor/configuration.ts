@@ -1,0 +1,48 @@
+import { loadProfiles, type Profiles } from "../../runtime/profiles.ts";
+import type { CallOptions } from "../../schema/call-options.ts";
+import { maxParallel } from "../queue/limit.ts";
+import { loadSettings } from "../settings/load.ts";
+import { type Check, type Finding, findingOf, fine, type Patient } from "./finding.ts";
+import { trialRequest } from "./trial.ts";
+
+export function profilesOf(options: CallOptions, env: NodeJS.ProcessEnv): Promise<Profiles> {
+  return loadProfiles(options.runtime_config ?? (env.CLAUDE_DELEGATE_RUNTIME_CONFIG || undefined));
+}
+
+async function checkProvider(provider: string, values: string[], { options, env, source }: Patient): Promise<Finding> {
+  const name = `provider:${provider}`;
+  const used = new Set(values.flatMap((value) => value.match(/(?<=\$\{)\w+(?=\})/g) ?? []));
+  const unset = [...used].filter((variable) => !env[variable]).join(", ");
+  if (unset) {
+    const message = `The provider "${provider}" needs what is not set: ${unset}.`;
+    return {
+      name,
+      status: "problem",
+      message,
+      remedy: `Export ${unset}, or take the provider out of the profile file.`,
+    };
+  }
+  try {
+    if (source) await trialRequest({ cwd: options.cwd, runtime_config: options.runtime_config, provider }, env);
+    return fine(name, `The provider "${provider}" has all that it needs.`);
+  } catch (error) {
+    return findingOf(name, error);
+  }
+}
+
+export const checkProfiles: Check = async (patient) => {
+  const profiles = patient.profiles ?? (await profilesOf(patient.options, patient.env));
+  const limit = maxParallel(profiles, patient.env) ?? "not set";
+  const findings = [fine("profiles", `${profiles.file ?? "Only the built-in ones"}; max_parallel is ${limit}.`)];
+  for (const [name, profile] of profiles.providers)
+    findings.push(await checkProvider(name, Object.values(profile.process_env ?? {}), patient));
+  return findings;
+};
+
+export const checkSettings: Check = async ({ source, env }) => {
+  if (!source) return [];
+  const { warnings } = await loadSettings(source, env);
+  if (warnings.length === 0) return [fine("settings", "The project's settings, if any, are valid.")];
+  const remedy = "Edit that file; --config shows what counts.";
+  return warnings.map((message) => ({ name: "settings", status: "warning", message, remedy }));
+};

@@ -1,0 +1,67 @@
+// Only the live jobs are read, so the size of the store does not matter.
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { hasEnded } from "../../schema/job.ts";
+import { someOf } from "../../schema/text.ts";
+import { namesIn, tryReadRecord } from "../../store/files.ts";
+import { isHeld } from "../../store/holder.ts";
+import { type Job, liveJobs } from "../../store/indexes.ts";
+import { settleLostJobs } from "../housekeeping/lost.ts";
+import { journalsRoot } from "../landing/unfinished.ts";
+import { awaitsDaemon, isDaemonRunning } from "../queue/tickets.ts";
+import { type Check, type Finding, fine, RUN_FIX } from "./finding.ts";
+
+const FROZEN_AFTER_MS = 120_000;
+
+function idsOf(jobs: Job[]): string {
+  return someOf(jobs.map(({ dir }) => dir.id));
+}
+
+function isLost({ dir, record }: Job): boolean {
+  // Read again, since it may just have ended.
+  return record.phase !== "unclaimed" && !isHeld(dir) && !hasEnded(tryReadRecord(dir)?.state ?? "failed");
+}
+
+function isFrozen({ dir }: Job): boolean {
+  const beat = statSync(join(dir.path, "heartbeat.lock"), { throwIfNoEntry: false });
+  return beat !== undefined && Date.now() - beat.mtimeMs > FROZEN_AFTER_MS && isHeld(dir);
+}
+
+function daemon(store: string, queued: Job[]): Finding {
+  if (isDaemonRunning(store)) return fine("daemon", `A daemon is running; queued jobs: ${queued.length}.`);
+  if (queued.length === 0) return fine("daemon", "No daemon is running, and no job waits for one.");
+  const message = `No daemon is running, and these jobs wait for one: ${idsOf(queued)}.`;
+  return { name: "daemon", status: "problem", message, remedy: "Start claude-delegate --daemon, or --cancel them." };
+}
+
+export const checkJobs: Check = async ({ store }) => {
+  const live = [...liveJobs(store)];
+  const [lost, frozen] = [live.filter(isLost), live.filter(isFrozen)];
+  const mending = { remedy: RUN_FIX, fix: () => settleLostJobs(store) };
+  const findings: Finding[] = [
+    lost.length === 0
+      ? fine("lost_jobs", `No job is lost; live jobs: ${live.length}.`)
+      : {
+          name: "lost_jobs",
+          status: "problem",
+          message: `These jobs have lost their supervisor: ${idsOf(lost)}.`,
+          ...mending,
+        },
+  ];
+  if (frozen.length > 0) {
+    const message = `The supervisors of these jobs have not run for minutes: ${idsOf(frozen)}.`;
+    const remedy = "Send SIGCONT to the pid that --status --full shows, or SIGKILL to end the job and keep its work.";
+    findings.push({ name: "frozen_jobs", status: "warning", message, remedy });
+  }
+  if (namesIn(journalsRoot(store)).length > 0) {
+    const message = "An --accept or --undo is under way, or was killed halfway.";
+    findings.push({ name: "landings", status: "warning", message, ...mending });
+  }
+  return [
+    ...findings,
+    daemon(
+      store,
+      live.filter(({ record }) => awaitsDaemon(record)),
+    ),
+  ];
+};

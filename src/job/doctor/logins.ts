@@ -1,0 +1,69 @@
+// Whether a runtime has a login, as far as that shows without a request. Whether the login still works never does.
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { askProgram } from "./ask-program.ts";
+
+/** `found` says where the login is. Neither it nor `isMissing` is set where that cannot be told. */
+interface Login {
+  found?: string;
+  isMissing?: boolean;
+}
+
+interface LoginCheck {
+  /** Each of these is a login by itself. */
+  variables: string[];
+  look(bin: string, env: NodeJS.ProcessEnv): Promise<Login>;
+  remedy: string;
+}
+
+function mentions(path: string, pattern: RegExp): boolean {
+  return existsSync(path) && pattern.test(readFileSync(path, "utf8"));
+}
+
+const claude: LoginCheck = {
+  variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+  async look(bin, env) {
+    // Without the user's settings, as in a job. A release with no `auth` would take it for a prompt, but fails on --json.
+    const answer = await askProgram(bin, ["--setting-sources", "", "auth", "status", "--json"], env);
+    const said = /"loggedIn":\s*(true|false)/.exec(answer?.output ?? "")?.[1];
+    return said === "true" ? { found: "its own store" } : { isMissing: said === "false" };
+  },
+  remedy:
+    "Run claude auth login, or export ANTHROPIC_API_KEY. A login in ~/.claude/settings.json needs --settings with that file.",
+};
+
+const codex: LoginCheck = {
+  variables: ["CODEX_API_KEY"],
+  async look(bin, env) {
+    const config = join(env.CODEX_HOME || join(homedir(), ".codex"), "config.toml");
+    if (mentions(config, /^\s*model_provider\s*=\s*["'](?!openai["'])/m)) return {};
+    const answer = await askProgram(bin, ["login", "status"], env);
+    return answer?.code === 0 ? { found: "its own store" } : { isMissing: /not logged in/i.test(answer?.output ?? "") };
+  },
+  remedy: "Run codex login, or export CODEX_API_KEY.",
+};
+
+const gemini: LoginCheck = {
+  variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  async look(_bin, env) {
+    const home = join(env.GEMINI_CLI_HOME || homedir(), ".gemini");
+    const stored = ["oauth_creds.json", "gemini-credentials.json"].map((name) => join(home, name)).find(existsSync);
+    const found = stored ?? [join(home, ".env")].find((path) => mentions(path, /(GEMINI|GOOGLE)_API_KEY/));
+    // It may also be in a keychain, in Google Cloud's own files or in the project's .env.
+    return { found };
+  },
+  remedy: "Run gemini and sign in, or export GEMINI_API_KEY.",
+};
+
+const opencode: LoginCheck = {
+  variables: [],
+  async look(_bin, env) {
+    const path = join(env.XDG_DATA_HOME || join(homedir(), ".local/share"), "opencode", "auth.json");
+    // Each of its many providers has a variable of its own, and some need none.
+    return mentions(path, /"type"/) ? { found: path } : {};
+  },
+  remedy: "Run opencode auth login, or export your provider's key.",
+};
+
+export const LOGINS = new Map(Object.entries({ claude, codex, gemini, opencode }));

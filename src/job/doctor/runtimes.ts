@@ -1,0 +1,106 @@
+import { homedir } from "node:os";
+import { findProgram } from "../../process/find-program.ts";
+import type { RuntimeProfile } from "../../runtime/profiles.ts";
+import { messageOf } from "../../schema/errors.ts";
+import type { Request } from "../../schema/request.ts";
+import { ANSWER_SECONDS, askProgram } from "./ask-program.ts";
+import { type Check, compareVersions, type Finding, findingOf, fine } from "./finding.ts";
+import { LOGINS } from "./logins.ts";
+import { trialRequest } from "./trial.ts";
+
+interface Runtime {
+  name: string;
+  profile: RuntimeProfile;
+  bin: string;
+  /** The request of a job given no more flags than the doctor was, if it would run on this runtime. */
+  request: Request | null;
+}
+
+async function checkVersion(
+  { name: runtime, profile, bin, request }: Runtime,
+  env: NodeJS.ProcessEnv,
+): Promise<Finding> {
+  const name = `runtime:${runtime}`;
+  const again = `Run ${bin} --version yourself${profile.install ? `, or install it again (${profile.install})` : ""}.`;
+  const answer = await askProgram(bin, ["--version"], env).catch(messageOf);
+  if (answer === null)
+    return { name, status: "warning", message: `${bin} gave no version in ${ANSWER_SECONDS} seconds.`, remedy: again };
+  if (typeof answer === "string" || answer.code !== 0) {
+    const how = typeof answer === "string" ? answer : `exit code ${answer.code}`;
+    return {
+      name,
+      status: request ? "problem" : "warning",
+      message: `${bin} --version failed: ${how}.`,
+      remedy: again,
+    };
+  }
+  const version = /(?<=^|[\sv])\d+\.\d+\.\d+/.exec(answer.output)?.[0];
+  const found = `${runtime} ${version ?? "of an unknown version"} at ${bin}`;
+  const { tried } = profile;
+  if (!tried || version === tried) return fine(name, `${found}.`);
+  const isNewer = version !== undefined && compareVersions(version, tried) > 0;
+  return {
+    name,
+    status: isNewer ? "note" : "warning",
+    message: `${found}; the version tried is ${tried}.`,
+    remedy: isNewer ? `If its jobs fail, go back to ${tried}.` : `Update it to ${tried} or later.`,
+  };
+}
+
+async function checkLogin({ name: runtime, bin, request }: Runtime, env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const check = LOGINS.get(runtime);
+  if (!check) return [];
+  const name = `login:${runtime}`;
+  const variable = check.variables.find((variable) => env[variable]?.trim());
+  const { found, isMissing } = variable ? { found: variable } : await check.look(bin, env);
+  if (found) return [fine(name, `${runtime} has a login in ${found}.`)];
+  const { remedy } = check;
+  if (!isMissing)
+    return [
+      { name, status: "note", message: `Whether ${runtime} has a login cannot be told without a request.`, remedy },
+    ];
+  // A provider or --settings may bring a login of its own.
+  const isNeeded = request !== null && request.route.provider === null && request.asked.settings === null;
+  return [{ name, status: isNeeded ? "problem" : "note", message: `${runtime} is not logged in.`, remedy }];
+}
+
+async function checkRuntime(
+  name: string,
+  profile: RuntimeProfile,
+  request: Request | null,
+  env: NodeJS.ProcessEnv,
+): Promise<Finding[]> {
+  const named = ((name === "ccc" && env.CCC_BIN) || profile.bin) ?? name;
+  const bin =
+    request?.route.bin ??
+    findProgram(
+      named.replace(/^~(?=\/)/, () => homedir()),
+      env,
+    );
+  if (bin === null) {
+    const remedy = `To use it, install it${profile.install ? ` (${profile.install})` : ""}.`;
+    return [
+      { name: `runtime:${name}`, status: "note", message: `${name} is not installed: ${named} was not found.`, remedy },
+    ];
+  }
+  const runtime = { name, profile, bin, request };
+  const version = await checkVersion(runtime, env);
+  return [version, ...(await checkLogin(runtime, env).catch((error) => [findingOf(`login:${name}`, error, "note")]))];
+}
+
+/** Only the runtime that a job would take is needed; trouble with any other is no problem. */
+export const checkRuntimes: Check = async ({ options, env, source, profiles }) => {
+  if (!profiles) return [];
+  const job: Finding[] = [];
+  let request: Request | null = null;
+  try {
+    request = source && (await trialRequest(options, env));
+    if (request) job.push(fine("job", `A job here would run on ${request.route.runtime}.`));
+  } catch (error) {
+    job.push(findingOf("job", error));
+  }
+  const each = [...profiles.runtimes].map(([name, profile]) =>
+    checkRuntime(name, profile, request?.route.runtime === name.toLowerCase() ? request : null, env),
+  );
+  return [...job, ...(await Promise.all(each)).flat()];
+};

@@ -1,0 +1,16 @@
+import { loadAdapter } from "../../runtime/adapters.ts";
+import { providerEnvOf } from "../../runtime/profiles.ts";
+import type { JobOptions } from "../../schema/job-options.ts";
+import type { Request } from "../../schema/request.ts";
+import { withVariables } from "../request/inherit.ts";
+import { readAsk } from "../request/read-ask.ts";
+import { resolveRequest } from "../request/resolve.ts";
+
+/** The request of a job with these flags, or the refusal that it would meet. Creates and starts nothing. */
+export async function trialRequest(flags: JobOptions, env: NodeJS.ProcessEnv): Promise<Request> {
+  const { ask, secrets } = await readAsk({ ...flags, prompt: "A trial." });
+  const request = await resolveRequest(withVariables(ask, env), env);
+  const given = { env, providerEnv: await providerEnvOf(request.route, env), settingsEnv: secrets };
+  await (await loadAdapter(request.route.adapter)).check(request, given);
+  return request;
+}

@@ -1,0 +1,70 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { someOf } from "../../schema/text.ts";
+import { ignoring, namesIn } from "../../store/files.ts";
+import { looksIntact } from "../../store/intact.ts";
+import { lookUp } from "../../store/lookup.ts";
+import { ID_PATTERN, jobDir, threadDir } from "../../store/paths.ts";
+import { isInside } from "../../workspace/raw-path.ts";
+import { removeThreadDir } from "../housekeeping/prune.ts";
+import { Repositories } from "../housekeeping/repositories.ts";
+import { type Check, type Finding, fine, RUN_FIX } from "./finding.ts";
+
+const WORKSPACE_PATH = /\/workspaces\/[0-9a-z]{12}\/work\/[^/]+$/;
+
+/** Threads whose jobs were all deleted by hand. The index knows of the rounds after a thread's first. */
+function threadsWithNoJob(store: string): string[] {
+  if (!looksIntact(store)) return [];
+  const isThere = (id: string): boolean => existsSync(jobDir(store, id).path);
+  return namesIn(threadDir(store, ""))
+    .filter((id) => ID_PATTERN.test(id) && !isThere(id) && existsSync(join(threadDir(store, id), "snapshots")))
+    .filter((id) => ![...lookUp(store, { threadId: id })].some(isThere));
+}
+
+/** The workspaces, of any store, that a repository lists although their files are gone. */
+function goneWorkspaces(commonDir: string): string[] {
+  const registry = join(commonDir, "worktrees");
+  return namesIn(registry).flatMap((name) => {
+    const pointer = ignoring(["ENOENT", "ENOTDIR"], () => readFileSync(join(registry, name, "gitdir"), "utf8"));
+    const root = pointer && dirname(resolve(registry, name, pointer.trimEnd()));
+    return root && WORKSPACE_PATH.test(root) && !existsSync(root) ? [root] : [];
+  });
+}
+
+export const checkWorktrees: Check = async ({ store, source }) => {
+  const findings: Finding[] = [];
+  const orphans = threadsWithNoJob(store);
+  if (orphans.length > 0) {
+    const message = `These workspaces belong to no job: ${someOf(orphans.map((id) => threadDir(store, id)))}.`;
+    const fix = async (): Promise<void> => {
+      for (const id of orphans) await removeThreadDir(store, id);
+    };
+    findings.push({
+      name: "worktrees:orphaned",
+      status: "problem",
+      message,
+      remedy: `${RUN_FIX} It deletes them.`,
+      fix,
+    });
+  }
+  const commonDir = source?.git_common_dir;
+  const gone = commonDir ? goneWorkspaces(commonDir) : [];
+  const own = gone.filter((root) => isInside(store, root));
+  if (source && own.length > 0) {
+    const message = `git still lists these workspaces, whose files are gone: ${someOf(own)}.`;
+    const fix = (): Promise<void> => new Repositories(store, source.root).unregisterDropped([]);
+    findings.push({ name: "worktrees:registered", status: "problem", message, remedy: RUN_FIX, fix });
+  }
+  const foreign = gone.filter((root) => !own.includes(root));
+  if (foreign.length > 0) {
+    // That store may be on a disk that is not mounted.
+    const message = `git lists workspaces of another store, which are not there: ${someOf(foreign)}.`;
+    findings.push({
+      name: "worktrees:foreign",
+      status: "warning",
+      message,
+      remedy: "If that store is gone for good, run git worktree prune.",
+    });
+  }
+  return findings.length > 0 ? findings : [fine("worktrees", "No workspace is astray.")];
+};
