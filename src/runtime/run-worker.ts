@@ -17,7 +17,8 @@ import { jsonOfReply } from "./reply.ts";
 import { Tally } from "./tally.ts";
 
 const PROBE_AFTER_SECONDS = 3;
-const GUARD_PROOF_SECONDS = 60;
+/** opencode takes a minute and more to start on a busy machine. */
+const GUARD_PROOF_SECONDS = 180;
 /** How long a runtime may stay after its final event. */
 const LINGER_SECONDS = 3;
 const POLL_MS = 1000;

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse as parseJson } from "jsonc-parser";
 import * as z from "zod/mini";
+import { loadAdapter } from "../../runtime/adapters.ts";
 import { providerEnvOf } from "../../runtime/profiles.ts";
 import type { Request } from "../../schema/request.ts";
 
@@ -23,9 +24,9 @@ function at(value: unknown, ...path: unknown[]): unknown {
   );
 }
 
-function readOr(path: string, parse: (text: string) => unknown = parseJson): unknown {
+function readOr(path: string): unknown {
   try {
-    return parse(new TextDecoder().decode(readFileSync(path)));
+    return parseJson(new TextDecoder().decode(readFileSync(path)));
   } catch {
     return undefined;
   }
@@ -64,37 +65,10 @@ function ofClaude({ route, asked }: Request, env: Env, providerEnv: Env): Found 
   };
 }
 
-async function ofCodex(env: Env): Promise<Found> {
-  const config = readOr(join(folder(env, "CODEX_HOME", ".codex"), "config.toml"), (await import("smol-toml")).parse);
-  return { own: [at(config, "profiles", at(config, "profile"), "model") ?? at(config, "model")] };
-}
-
-function ofGemini(env: Env): Found {
-  const settings = readOr(join(folder(env, "GEMINI_CLI_HOME", ""), ".gemini/settings.json"));
-  return { own: [env.GEMINI_MODEL || at(settings, "model", "name")] };
-}
-
-function ofOpencode(env: Env): Found {
-  const home = join(folder(env, "XDG_CONFIG_HOME", ".config"), "opencode");
-  const files = [
-    ...["config.json", "opencode.json", "opencode.jsonc"].map((name) => join(home, name)),
-    String(env.OPENCODE_CONFIG ?? ""),
-  ];
-  const layers = [...files.map((path) => readOr(path)), parseJson(String(env.OPENCODE_CONFIG_CONTENT ?? ""))];
-  const configured = z.string().safeParse(layers.map((layer) => at(layer, "model")).findLast(Boolean)).data;
-  if (configured) return { own: [configured.replace(/\{env:(\w+)\}/g, (_, name: string) => String(env[name] ?? ""))] };
-  // With none configured, it takes the one that was last picked by hand.
-  const last = at(readOr(join(folder(env, "XDG_STATE_HOME", ".local/state"), "opencode/model.json")), "recent", 0);
-  return { own: last ? [`${at(last, "providerID")}/${at(last, "modelID")}`] : [] };
-}
-
-async function find(request: Request, env: Env, providerEnv: Env): Promise<Found> {
+async function find(request: Request, env: NodeJS.ProcessEnv, providerEnv: Record<string, string>): Promise<Found> {
   const { adapter, model } = request.route;
   if (adapter === "claude") return ofClaude(request, env, providerEnv);
-  if (model !== null) return { own: [] };
-  const all = { ...env, ...providerEnv };
-  if (adapter === "codex") return ofCodex(all);
-  return adapter === "gemini" ? ofGemini(all) : ofOpencode(all);
+  return { own: model === null ? [await (await loadAdapter(adapter)).ownModel?.(request, { env, providerEnv })] : [] };
 }
 
 /** Every model to which this job's runtime may send, as far as that can be known before it starts. */

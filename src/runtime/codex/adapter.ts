@@ -116,9 +116,9 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
   const stdin = promptWithSchema(launch) + (lateInstructions ? `\n# Standing instructions\n${lateInstructions}\n` : "");
   checkPromptSize(stdin);
   const mode = sandboxMode(request);
-  const alsoWritten = [launch.root, ...request.execution_policy.extra_write_roots].filter(
-    (path) => path !== launch.cwd,
-  );
+  const alsoWritten = [launch.root, launch.env.CARGO_TARGET_DIR ?? [], request.execution_policy.extra_write_roots]
+    .flat()
+    .filter((path) => mode === "workspace-write" && path !== launch.cwd);
   return {
     leadingArgs: splitProfileArgs(route).launcher,
     args: [
@@ -127,7 +127,7 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
       ...options,
       ...FIXED_ARGS,
       ...["-s", mode, "-C", launch.cwd],
-      ...(mode === "workspace-write" ? alsoWritten.flatMap((folder) => ["--add-dir", folder]) : []),
+      ...alsoWritten.flatMap((folder) => ["--add-dir", folder]),
       ...(model === null ? [] : [`--model=${model}`]),
       ...(strict ? ["--output-schema", schemaPath] : []),
       ...overrides({
@@ -144,7 +144,7 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
     files: { [hooks.proofPath]: "", ...(strict && { [schemaPath]: JSON.stringify(strict.sent) }) },
     links: user.login === "file" ? { [join(home, "auth.json")]: login } : {},
     secrets: user.secrets,
-    writable: { folders: [home], files: [hooks.proofPath, ...(user.login === "file" ? [login] : [])] },
+    writable: { folders: [home, ...alsoWritten], files: [hooks.proofPath, ...(user.login === "file" ? [login] : [])] },
     stdin,
     promptFirst: true,
     ...eventReader(launch, home, hooks),
@@ -177,8 +177,8 @@ export const codex: Adapter = {
     checkPromptSize(request.delta_prompt ?? request.goal);
     await readUserSetup(route, given);
   },
-  async ownModels({ route }, given): Promise<(string | undefined)[]> {
-    return route.model === null ? [(await readUserSetup(route, given)).settings.model] : [];
+  async ownModel({ route }, given): Promise<string | undefined> {
+    return (await readUserSetup(route, given)).settings.model;
   },
   plan,
 };

@@ -96,9 +96,9 @@ export const gemini: Adapter = {
     effortOverrides(request.route.effort, null);
     await readUserSetup(request, given);
   },
-  async ownModels(request, given): Promise<(string | undefined)[]> {
+  async ownModel(request, given): Promise<string | undefined> {
     const { env, settings } = await readUserSetup(request, given);
-    return request.route.model === null ? [env.GEMINI_MODEL ?? settings.model?.name] : [];
+    return env.GEMINI_MODEL || settings.model?.name;
   },
   plan,
 };

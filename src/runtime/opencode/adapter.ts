@@ -157,10 +157,10 @@ export const opencode: Adapter = {
       );
     await readUserSetup(route, given);
   },
-  async ownModels({ route }, given): Promise<(string | undefined)[]> {
+  async ownModel({ route }, given): Promise<string | undefined> {
     const { agent, settings, env } = await readUserSetup(route, given);
-    // Its small model only names sessions, and ours come with a name.
-    return route.model === null ? [agent.model ?? settings.model ?? (await lastUsedModel(env))] : [];
+    const configured = agent.model ?? settings.model;
+    return configured?.replace(/\{env:(\w+)\}/g, (_, name: string) => env[name] ?? "") || lastUsedModel(env);
   },
   plan,
 };

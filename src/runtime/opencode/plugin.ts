@@ -70,6 +70,13 @@ export default async function guardPlugin(): Promise<Hooks> {
   let mainSession: string | undefined;
   let [turns, cost, lastProgress] = [0, 0, 0];
 
+  /** The job is being stopped, and must do and spend nothing more meanwhile. */
+  function refusePastBound(): void {
+    const { maxTurns, maxBudget } = options;
+    if ((maxTurns !== null && turns >= maxTurns) || (maxBudget !== null && cost >= maxBudget))
+      throw new Error("The job has reached its bound.");
+  }
+
   function partUpdated(part: Part): void {
     if (part.type === "step-finish") {
       if (part.sessionID === mainSession) turns++;
@@ -96,18 +103,14 @@ export default async function guardPlugin(): Promise<Hooks> {
         report({ note: "retry", message: status.message ?? "", waitSeconds: ((status.next ?? 0) - Date.now()) / 1000 });
     },
     async "chat.params"({ sessionID: session, model }): Promise<void> {
+      refusePastBound();
       mainSession ??= session;
       const priced = Boolean(model.cost?.input || model.cost?.output);
       report({ note: "request", session, model: `${model.providerID}/${model.id}`, priced });
       if (!priced && options.maxBudget !== null) throw new Error("The model has no price to keep a budget by.");
     },
     async "tool.execute.before"({ tool, callID: id }, { args }): Promise<void> {
-      // The job is being stopped, and must do nothing more meanwhile.
-      if (
-        turns >= (options.maxTurns ?? Number.POSITIVE_INFINITY) ||
-        cost >= (options.maxBudget ?? Number.POSITIVE_INFINITY)
-      )
-        throw new Error("The job has reached its bound.");
+      refusePastBound();
       report({ note: "tool", id, tool, input: args });
       if (options.withheld.includes(tool)) throw new Error(`This job has no ${tool} tool.`);
       if (!GUARDED_TOOL.test(tool)) return;

@@ -141,11 +141,13 @@ export function conformance(runtime: Runtime) {
 
   test("max_turns ends a worker that would go on", TIMEOUT, async () => {
     const box = await boxOn(runtime);
-    const packet = { goal: script([{ bash: "echo x >> turns.txt" }]), execution_policy: { max_turns: 2 } };
+    const turn = { bash: "echo x >> turns.txt" };
+    const packet = { goal: script([turn, turn, turn, { hang: true }]), execution_policy: { max_turns: 2 } };
     const { json } = await box.cli(["--task-packet-json", JSON.stringify(packet), "--no-verify"], { cwd: box.repo() });
     expect(json).toMatchObject({ ok: false, error_type: "budget_exceeded", changed_files: ["turns.txt"] });
-    expect(box.read(json.job_path, "workspace.patch").match(/^\+x$/gm).length).toBeLessThanOrEqual(
-      runtime === "codex" ? 3 : 2,
+    // On codex the turn too many has begun before it can be seen.
+    expect(box.read(json.job_path, "workspace.patch")).toMatch(
+      runtime === "codex" ? /@@ -0,0 \+1,[23] @@/ : "@@ -0,0 +1,2 @@",
     );
   });
 }
