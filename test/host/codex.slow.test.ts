@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { appendFileSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/setup.mjs";
@@ -61,7 +61,7 @@ test("after --install codex, it submits, waits and gets ok, by the shell and ove
   expect((await box.cli(["--install", "codex"])).code).toBe(0);
   const named = /write `(.+)` in its place/.exec(box.read(box.home, ".codex/skills/delegate/SKILL.md"))[1];
   const [job] = await shell(`${named} ${shellLine("--submit", ...TASK)}`);
-  expect(JSON.stringify(box.model.requests[0].body)).toContain("Hand a bounded coding or research task");
+  expect(JSON.stringify(box.model.requests[0].body)).toContain("delegate/SKILL.md");
 
   symlinkSync(join(root, "bin/claude-delegate"), join(box.bin, "claude-delegate"));
   const [waited, inside, refused] = await shell(
@@ -73,9 +73,8 @@ test("after --install codex, it submits, waits and gets ok, by the shell and ove
   expect(inside).toMatchObject({ ok: true });
   expect(refused.error_message).toContain("Only a bare call leaves the sandbox");
 
-  console.log(
-    JSON.stringify(box.model.requests[0].body.tools.map((t) => [t.type, t.name, t.tools?.map((x) => x.name)])),
-  );
+  // Else Codex begins its turn while the server is still starting.
+  appendFileSync(join(box.home, ".codex/config.toml"), "required = true\nstartup_timeout_sec = 100\n");
   const call = async (name, input) => {
     const items = await host({ tool: name, namespace: "mcp__delegate", input });
     return JSON.parse(items.find((item) => item.type === "mcp_tool_call").result.content[0].text);

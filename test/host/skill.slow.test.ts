@@ -12,7 +12,9 @@ const skill = read("SKILL.md");
 
 test("every command of the skill runs as it is written", async () => {
   const box = await newBox();
-  const repo = box.repo(BROKEN_SUM);
+  // A check that costs no second Node.
+  const repo = box.repo({ ...BROKEN_SUM, "package.json": '{ "scripts": { "test": "grep -q + src/sum.js" } }' });
+  box.write(box.bin, { npm: "#!/bin/sh\ngrep -q + src/sum.js\n" });
   symlinkSync(join(root, "bin/claude-delegate"), join(box.bin, "claude-delegate"));
   // The commands carry no script, so the worker's program adds one to what it is sent.
   const worker = (steps) => `#!/bin/sh

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/setup.mjs";
 import { type Box, newBox, until } from "../support/box.ts";
 import { done } from "../support/project.ts";
+import { STAND_IN } from "../support/stand-in.ts";
 import { gated, untilEnded } from "./hosts.ts";
 
 const NO_SUCH_PID = "2147483647";
@@ -89,6 +90,19 @@ test("a new session is told once of what ended unseen, and watches what a closed
   box.write(box.dir, { running: "" });
   expect(await watching).toMatchObject({ code: 2, stderr: expect.stringContaining(running.json.job_id) });
   expect((await box.cli(["--collect"], { cwd: repo })).json.jobs).toHaveLength(2);
+});
+
+test("a batch is one job, to the wake and to --collect", async () => {
+  const box = await newBox();
+  const { repo, after } = scene(box);
+  const stdin = JSON.stringify(["a", "b"].map((gate) => ({ goal: gated(box, gate).at(-1) })));
+  const batch = await box.cli(["--submit", "--batch-file", "-", "--no-verify", ...STAND_IN], { cwd: repo, stdin });
+  const watching = after("claude-delegate --submit", batch.stdout);
+  box.write(box.dir, { a: "", b: "" });
+  expect((await watching).stderr).toMatch(
+    new RegExp(`^Job ${basename(batch.json.job_path)} has ended, and is ok.*\\nWhat`),
+  );
+  expect((await box.cli(["--collect"], { cwd: repo })).json.jobs).toMatchObject([{ job_path: batch.json.job_path }]);
 });
 
 test("another command starts no Node, and a bad payload wakes nobody", async () => {
