@@ -1,8 +1,14 @@
 import { entryPoints } from "./scripts/entry-points.mjs";
 
 export default {
-  entry: [...Object.values(entryPoints), "scripts/**/*.mjs", "test/**/*.test.ts", "test/**/*.mjs"],
-  project: ["src/**/*.ts", "scripts/**/*.mjs", "test/**/*.{ts,mjs}", "!test/fixtures/**", "!test/runtimes/**"],
+  entry: [
+    ...Object.values(entryPoints),
+    "src/host/ui/page/main.tsx",
+    "scripts/**/*.mjs",
+    "test/**/*.test.ts",
+    "test/**/*.mjs",
+  ],
+  project: ["src/**/*.{ts,tsx}", "scripts/**/*.mjs", "test/**/*.{ts,mjs}", "!test/fixtures/**", "!test/runtimes/**"],
   // A shape and its parts are exported together, though some parts are used only in their own file.
   ignoreExportsUsedInFile: true,
   // Runs the source without a build: `npx tsx src/cli/index.ts`.

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildGuard } from "./build-guard.mjs";
+import { buildUi } from "./build-ui.mjs";
 import { entryPoints } from "./entry-points.mjs";
 
 const KEEP_OLD_CHUNKS_MS = 24 * 60 * 60 * 1000;
@@ -28,7 +29,7 @@ const { outputFiles } = await build({
   },
   logLevel: "warning",
 });
-outputFiles.push(...(await buildGuard(root, guard, dist)));
+outputFiles.push(...(await buildGuard(root, guard, dist)), ...(await buildUi(root, dist)));
 
 // A job may be running from dist, and may yet load a chunk of the build that it began with. So old chunks stay
 // for a while, each file is swapped in whole, and an entry point comes after the chunks that it names.

@@ -23,7 +23,7 @@ function faultsIn(path) {
   });
 }
 
-const files = readdirSync(source, { recursive: true }).filter((name) => name.endsWith(".ts"));
+const files = readdirSync(source, { recursive: true }).filter((name) => /\.tsx?$/.test(name));
 const faults = files.flatMap((name) => faultsIn(join(source, name)));
 console.log(faults.join("\n") || `Imports point down in all ${files.length} files.`);
 process.exitCode = faults.length > 0 ? 1 : 0;

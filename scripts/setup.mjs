@@ -11,7 +11,14 @@ export const runtimesBin = join(runtimes, "node_modules", ".bin");
 // Until its install script has run, each of these commands is a small stub that prints an error.
 const INSTALL_SCRIPTS = { claude: "@anthropic-ai/claude-code", opencode: "opencode-ai" };
 const LARGEST_STUB_BYTES = 1024 * 1024;
-const BUILD_INPUTS = ["src", "profiles", "scripts/build.mjs", "package.json", "package-lock.json"];
+const BUILD_INPUTS = [
+  "src",
+  "profiles",
+  "scripts/build.mjs",
+  "scripts/build-ui.mjs",
+  "package.json",
+  "package-lock.json",
+];
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 

@@ -49,6 +49,8 @@ const OPERATIONS = new Map<Key, Operation>([
   ["config", { takes: "nothing", call: async (o) => (await import("../job/calls/config.ts")).config(o) }],
   ["daemon", { takes: "nothing", call: async (o, c) => (await import("../job/calls/daemon.ts")).daemon(o, c) }],
   ["doctor", { takes: "nothing", call: async (o) => (await import("../job/calls/doctor.ts")).doctor(o) }],
+  ["watch", { takes: "jobs", call: async (o, c) => (await import("../host/watch/watch.ts")).watch(o, c) }],
+  ["ui", { takes: "nothing", call: async (o, c) => (await import("../host/ui/serve.ts")).serve(o, c) }],
   ["mcp", { takes: "nothing", call: async (o, c) => (await import("../host/mcp/serve.ts")).serve(o, c) }],
 ]);
 
@@ -69,7 +71,7 @@ const TASK_KEYS: Key[] = [
 /** Ignored, a filter would give a wrong answer, and `--dry-run` would let the call do its work for real. */
 function checkCompanions(options: CallOptions, operation: Key | null): void {
   const given = Object.entries(options).flatMap(([key, value]) => (value === undefined ? [] : [key]));
-  for (const owner of ["ledger", "list_sessions"]) {
+  for (const owner of ["ledger", "list_sessions", "ui"]) {
     const stray = given.find((key) => key.startsWith(`${owner}_`) && key !== operation);
     if (stray && operation !== owner) refuse(`${flagName(stray)} works only with ${flagName(owner)}.`, "See --help.");
   }

@@ -28,7 +28,8 @@ function logged(event: WorkerEvent): object | null {
 export class Progress {
   private readonly lock: JobLock;
   private readonly log: Log;
-  private unrecorded: JobRecord["last_event"] = null;
+  private unrecorded: Partial<JobRecord> | null = null;
+  private cost: number | null = null;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(lock: JobLock) {
@@ -49,11 +50,14 @@ export class Progress {
 
   workerEvent(event: WorkerEvent): void {
     if (event.kind === "session") this.show({ session_id: event.id });
+    if (event.kind === "usage" && event.usage.cost_usd !== this.cost) {
+      this.cost = event.usage.cost_usd;
+      this.showSoon({ cost_so_far_usd: this.cost });
+    }
     const entry = logged(event);
     if (!entry) return;
     const at = this.note(entry);
-    this.unrecorded = { at, kind: event.kind, ...(event.kind === "tool_started" && { tool: event.tool }) };
-    this.timer ??= setTimeout(() => this.flush(), RECORD_EVERY_MS);
+    this.showSoon({ last_event: { at, kind: event.kind, ...(event.kind === "tool_started" && { tool: event.tool }) } });
   }
 
   note(entry: object): string {
@@ -67,10 +71,15 @@ export class Progress {
     this.log.close();
   }
 
+  private showSoon(changes: Partial<JobRecord>): void {
+    this.unrecorded = { ...this.unrecorded, ...changes };
+    this.timer ??= setTimeout(() => this.flush(), RECORD_EVERY_MS);
+  }
+
   private flush(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
-    if (this.unrecorded) this.show({ last_event: this.unrecorded });
+    if (this.unrecorded) this.show(this.unrecorded);
     this.unrecorded = null;
   }
 

@@ -70,6 +70,13 @@ export const HOUSEKEEPING_FLAGS = {
 };
 
 export const SERVER_FLAGS = {
+  watch: switchFlag("a live table of this repository's live and unreviewed jobs, or of those named"),
+  ui: switchFlag("serve a page on loopback for following and reviewing jobs"),
+  ui_port: flag(z.int().check(z.minimum(0), z.maximum(65_535)), {
+    kind: "number",
+    value: "port",
+    help: "with --ui: the port (default: any free one)",
+  }),
   mcp: switchFlag("serve the Model Context Protocol on stdio"),
   daemon: switchFlag("run the jobs that were left with --queue, oldest first"),
   doctor: switchFlag("check the set-up, and say how to mend each problem"),

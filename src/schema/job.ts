@@ -47,6 +47,8 @@ export const JobRecord = z.object({
   pid: z.nullable(z.number()),
   delegate_pid: z.nullable(z.number()),
   last_event: z.nullable(z.object({ at: z.string(), kind: z.string(), tool: z.optional(z.string()) })),
+  /** What the runtime last said that this launch has cost. Most say nothing before they end. */
+  cost_so_far_usd: z.optional(z.nullable(z.number())),
 
   /** The first line of the goal, cut short. */
   title: z.string(),

@@ -39,37 +39,58 @@ function parse(line: string): Event | undefined {
 
 /** Turns the lines of events.jsonl, in order, into text for a person. A line that says nothing gives "". */
 export function logFormatter(): (line: string) => string {
+  const read = logReader();
+  return (line) => {
+    const said = read(line);
+    if (!said) return "";
+    return said.at === null ? `${" ".repeat(LABEL_WIDTH)}${printable(line)}\n` : entry(said.at, said.label, said.words);
+  };
+}
+
+export interface LogEntry {
+  /** Null for a line that is no event. */
+  at: string | null;
+  label: string;
+  words: string;
+}
+
+function told(at: string | null, label: string, words: string | null | undefined): LogEntry {
+  return { at, label, words: words ?? "" };
+}
+
+/** What each line of events.jsonl, in order, has to tell. */
+export function logReader(): (line: string) => LogEntry | null {
   const running = new Map<Event["id"], string>();
   let lastWords: Event["text"];
   return (line) => {
     const event = parse(line);
     // Such as the note that the log was cut, or a line that a kill tore.
-    if (!event) return line.trim() && `${" ".repeat(LABEL_WIDTH)}${printable(line)}\n`;
+    if (!event) return line.trim() ? told(null, "", line) : null;
     const { at, kind, id, fault } = event;
-    if (fault) return entry(at, "error", `${fault.type}: ${fault.message}`);
+    if (fault) return told(at, "error", `${fault.type}: ${fault.message}`);
     switch (kind) {
       case "guard_loaded":
-        return "";
+        return null;
       case "phase":
-        return entry(at, "phase", event.phase);
+        return told(at, "phase", event.phase);
       case "session":
-        return entry(at, "session", id);
+        return told(at, "session", id);
       case "tool_started":
         running.set(id, event.tool ?? "tool");
-        return entry(at, event.tool ?? "tool", event.detail);
+        return told(at, event.tool ?? "tool", event.detail);
       case "tool_ended": {
         const tool = running.get(id);
         running.delete(id);
-        return event.failed ? entry(at, "failed", tool) : "";
+        return event.failed ? told(at, "failed", tool) : null;
       }
       case "message":
       case "final": {
         const isNew = event.text && event.text !== lastWords;
         lastWords = event.text;
-        return isNew ? entry(at, "says", event.text) : "";
+        return isNew ? told(at, "says", event.text) : null;
       }
       default:
-        return entry(at, kind, event.call ?? event.message ?? event.text ?? event.detail);
+        return told(at, kind, event.call ?? event.message ?? event.text ?? event.detail);
     }
   };
 }

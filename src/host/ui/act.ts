@@ -1,0 +1,45 @@
+import type { IncomingMessage } from "node:http";
+import type { Caller, Reply } from "../../job/calls/call.ts";
+import { feedback } from "../../job/calls/feedback.ts";
+import { review } from "../../job/calls/landing.ts";
+import { stop } from "../../job/calls/wait.ts";
+import { checkShape } from "../../schema/check-shape.ts";
+import { refuse } from "../../schema/errors.ts";
+import { LIMITS } from "../../schema/limits.ts";
+import { checkSize } from "../../schema/user-input.ts";
+import { Action } from "./api.ts";
+
+async function readAction(request: IncomingMessage): Promise<Action> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // Read to its end even when too long, so that the refusal reaches the sender.
+  for await (const chunk of request) {
+    size += chunk.length;
+    if (size <= LIMITS.prompt) chunks.push(chunk);
+  }
+  checkSize(size, "The request", LIMITS.prompt);
+  let value: unknown;
+  try {
+    value = JSON.parse(Buffer.concat(chunks).toString());
+  } catch {
+    refuse("The request is not JSON.", "Reload the page.");
+  }
+  return checkShape(Action, value, "The request");
+}
+
+/** Does what the flag of the same name does. Feedback returns at once, and the page follows the new round. */
+export async function act(store: string, request: IncomingMessage, caller: Caller): Promise<Reply> {
+  const asked = await readAction(request);
+  const options = { artifacts_root: store, job_path: [asked.job] };
+  switch (asked.action) {
+    case "accept":
+      return review("accept", { ...options, force: asked.force }, caller);
+    case "reject":
+    case "undo":
+      return review(asked.action, options, caller);
+    case "cancel":
+      return stop("cancel", options, caller);
+    case "feedback":
+      return feedback({ ...options, feedback: asked.message, wait_timeout_seconds: 0 }, caller);
+  }
+}

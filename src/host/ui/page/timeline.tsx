@@ -1,0 +1,81 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { hasEnded } from "../../../schema/job.ts";
+import { printable } from "../../../schema/text.ts";
+import { type Row, toneOf } from "../../watch/row.ts";
+import { type Brief, type Detail, Log } from "../api.ts";
+import { Badge, Facts, Pending, Prose, Reviewed, When } from "./bits.tsx";
+import { linkTo } from "./place.ts";
+import { useData } from "./server.ts";
+
+const TONES = new Map(
+  Object.entries({ phase: "quiet", session: "quiet", error: "bad", failed: "bad", denied: "bad", retry: "bad" }),
+);
+
+function Events({ row }: { row: Row }): VNode {
+  const { data, error } = useData("log", { job: row.job_id }, Log, hasEnded(row.state) ? null : 500);
+  if (!data) return <Pending error={error} />;
+  return (
+    <>
+      {data.has_earlier && <p class="quiet">For earlier events, run claude-delegate --logs --job {row.job_id}</p>}
+      {data.entries.length === 0 && <p class="quiet">No events.</p>}
+      <table class="events">
+        <tbody>
+          {data.entries.map(({ at, label, words }, index) => (
+            <tr key={index} class={TONES.get(label)}>
+              <td class="quiet">{at && new Date(at).toTimeString().slice(0, 8)}</td>
+              <th scope="row">{printable(label)}</th>
+              <td>{printable(words).trim()}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </>
+  );
+}
+
+function Round({ round, startsOpen }: { round: Brief; startsOpen: boolean }): VNode {
+  const { row, instruction, words, reason } = round;
+  const [isOpen, setOpen] = useState(startsOpen);
+  return (
+    <li>
+      <div class="line">
+        <span class={`dot ${toneOf(row)}`} />
+        <h3>
+          <a href={linkTo({ job: row.job_id, tab: "review" })}>Round {row.iteration}</a>
+        </h3>
+        <Badge row={row} />
+        <Reviewed row={row} />
+        <Facts row={row}>
+          <When at={row.created_at} />
+        </Facts>
+      </div>
+      {instruction && (
+        <blockquote>
+          <Prose text={instruction} />
+        </blockquote>
+      )}
+      <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary>What the worker did</summary>
+        {isOpen && <Events row={row} />}
+      </details>
+      {words && <Prose text={words} />}
+      {reason && (
+        <div class={row.ok ? "quiet" : "bad"}>
+          <Prose text={reason} />
+        </div>
+      )}
+    </li>
+  );
+}
+
+export function Timeline({ detail: { row, rounds } }: { detail: Detail }): VNode {
+  const open = rounds.find((round) => round.row.job_id === row.job_id) ?? rounds.at(-1);
+  return (
+    <ol class="timeline" aria-label="Timeline">
+      {rounds.map((round) => (
+        <Round key={round.row.job_id} round={round} startsOpen={round === open} />
+      ))}
+    </ol>
+  );
+}

@@ -1,0 +1,78 @@
+import type { VNode } from "preact";
+import type { Finding } from "../../../schema/outcome.ts";
+import { printable } from "../../../schema/text.ts";
+import type { VerificationRun } from "../../../schema/verification.ts";
+import type { Detail, Result } from "../api.ts";
+import { Listed, Output, Prose, spaced, When } from "./bits.tsx";
+
+const RUN_PLACES: Record<VerificationRun["on"], string> = {
+  patch: "With the patch",
+  base: "Without it",
+  patch_with_original_tests: "Patch, original tests",
+  base_with_patch_tests: "Only its tests",
+};
+
+function Run({ run, isTelling }: { run: VerificationRun; isTelling: boolean }): VNode {
+  const failure = run.timed_out ? "timed out" : run.exit_code === null ? "stopped" : `exit ${run.exit_code}`;
+  const silence = run.remembered ? "Remembered from an earlier run on the same files." : "No output.";
+  return (
+    <details class="run" open={isTelling}>
+      <summary>
+        <span>{RUN_PLACES[run.on]}</span>
+        <code>{printable(run.command)}</code>
+        <span class={run.exit_code === 0 ? "good" : "bad"}>{run.exit_code === 0 ? "passed" : failure}</span>
+      </summary>
+      <Output text={run.output_tail.trim() ? run.output_tail : silence} />
+    </details>
+  );
+}
+
+/** What was measured. */
+export function Verdict({ detail, result }: { detail: Detail; result: Result }): VNode {
+  const { verification, boundary, error_message: error } = result;
+  const { status, verdict, reason, runs } = verification;
+  const telling = status === "failed" ? runs.find((run) => run.exit_code !== 0) : undefined;
+  return (
+    <section class="card" aria-label="Verdict">
+      <h3>
+        Verdict <span class="aside">{verdict ? spaced(verdict) : "not verified"}</span>
+        {detail.reverified_at && (
+          <span class="aside">
+            verified again at <When at={detail.reverified_at} />
+          </span>
+        )}
+      </h3>
+      {error && (
+        <div class="bad">
+          <Prose text={error} />
+        </div>
+      )}
+      {reason && !error?.includes(reason) && <Prose text={reason} />}
+      <div>
+        {runs.map((run, at) => (
+          <Run key={at} run={run} isTelling={run === telling} />
+        ))}
+      </div>
+      <Listed title="Out of scope" items={boundary.violations.map(({ path, kind }) => `${path}: ${spaced(kind)}`)} />
+      <Listed title="Denied commands" items={boundary.denied_commands} />
+      <Listed title="Not in the patch" items={result.not_in_patch.map(({ path, reason }) => `${path}: ${reason}`)} />
+      <Listed title="Warnings" items={result.warnings} />
+    </section>
+  );
+}
+
+function findingText({ severity, file, line, issue }: Finding): string {
+  return `${severity}${file ? ` in ${file}${line ? `:${line}` : ""}` : ""}: ${issue}`;
+}
+
+/** What was only said. */
+export function Account({ words, result }: { words: string | null; result: Result }): VNode {
+  return (
+    <section class="card" aria-label="The worker's account">
+      <h3>The worker's account</h3>
+      {words ? <Prose text={words} /> : <p class="quiet">It gave none.</p>}
+      <Listed title="Findings" items={result.findings.map(findingText)} />
+      <Listed title="Open risks" items={result.open_risks} />
+    </section>
+  );
+}

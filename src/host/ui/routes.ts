@@ -1,0 +1,86 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import * as z from "zod/mini";
+import { type Caller, EXIT, errorReply, type Reply } from "../../job/calls/call.ts";
+import { checkShape } from "../../schema/check-shape.ts";
+import { findJob } from "../../store/find.ts";
+import { type JobDir, jobDir } from "../../store/paths.ts";
+import { act } from "./act.ts";
+import { Filter, JobId } from "./api.ts";
+import type { Asset } from "./assets.ts";
+import type { Catalog } from "./catalog.ts";
+import { detailOf, logOf } from "./detail.ts";
+import { diffPage } from "./diff.ts";
+import { sendEvents } from "./events.ts";
+import { admitted, HEADERS } from "./gate.ts";
+
+export interface Site {
+  store: string;
+  token: string;
+  assets: Map<string, Asset>;
+  catalog: Catalog;
+  /** Its signal is aborted when the server stops. A closed tab does not stop a landing. */
+  caller: Caller;
+}
+
+const position = z._default(z.coerce.number().check(z.minimum(0), z.multipleOf(1)), 0);
+const Query = z.object({
+  job: z.optional(JobId),
+  filter: z._default(Filter, "all"),
+  search: z._default(z.string(), ""),
+  source: z._default(z.string(), ""),
+  page: position,
+  from: position,
+});
+type Query = z.infer<typeof Query>;
+
+function named({ store }: Site, { job }: Query): JobDir {
+  return findJob(store, checkShape(JobId, job, "The request's job"));
+}
+
+const READS = new Map<string, (site: Site, query: Query) => object | Promise<object>>([
+  ["/api/jobs", (site, query) => site.catalog.list(query)],
+  ["/api/models", (site, query) => site.catalog.models(query.source)],
+  ["/api/job", (site, query) => detailOf(named(site, query))],
+  ["/api/log", (site, query) => logOf(named(site, query))],
+  ["/api/diff", (site, query) => diffPage(named(site, query), query.from)],
+]);
+
+function send(response: ServerResponse, status: number, { type, content }: Asset): void {
+  response.writeHead(status, { "Content-Type": `${type}; charset=utf-8` }).end(content);
+}
+
+function sendReply(response: ServerResponse, { exitCode, body }: Reply, failure: number): void {
+  const status = exitCode === EXIT.done ? 200 : exitCode === EXIT.refused ? 400 : failure;
+  send(response, status, { type: "application/json", content: JSON.stringify(body) });
+}
+
+async function route(site: Site, url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const { store, caller } = site;
+  if (request.method === "POST" && url.pathname === "/api/act") {
+    return sendReply(response, await act(store, request, caller), 409);
+  }
+  if (request.method !== "GET") return void response.writeHead(405).end();
+  const asset = site.assets.get(url.pathname);
+  if (asset) return send(response, 200, asset);
+  const query = checkShape(Query, Object.fromEntries(url.searchParams), "The request");
+  if (url.pathname === "/api/events") {
+    const gone = new AbortController();
+    response.once("close", () => gone.abort());
+    return sendEvents(store, query.job ? [jobDir(store, query.job)] : [], response, gone.signal);
+  }
+  const read = READS.get(url.pathname);
+  if (!read) return void response.writeHead(404).end();
+  sendReply(response, { exitCode: EXIT.done, body: await read(site, query) }, 500);
+}
+
+export async function respond(site: Site, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
+  try {
+    const url = admitted(request, site.token);
+    if (url) await route(site, url, request, response);
+    else response.writeHead(403, { Connection: "close" }).end();
+  } catch (error) {
+    if (response.headersSent) response.destroy();
+    else sendReply(response, errorReply(error), 500);
+  }
+}

@@ -1,0 +1,77 @@
+import { statSync } from "node:fs";
+import { currentRecord } from "../../job/current.ts";
+import { readNotes, standing } from "../../job/review/notes.ts";
+import { DelegateError } from "../../schema/errors.ts";
+import { hasEnded, type JobRecord } from "../../schema/job.ts";
+import { tryReadOutcome } from "../../store/files.ts";
+import { type JobDir, jobDir } from "../../store/paths.ts";
+import { Row } from "./row.ts";
+
+/** A job with its parts, and theirs. */
+export interface Family {
+  dir: JobDir;
+  row: Row;
+  parts: Family[];
+}
+
+interface Read {
+  record: JobRecord;
+  row: Row;
+}
+
+const MOST_REMEMBERED = 5000;
+const remembered = new Map<string, Read & { stamp: string }>();
+
+/** Differs once any of these files has changed. */
+export function stampOf(...paths: string[]): string {
+  const stats = paths.map((path) => statSync(path, { throwIfNoEntry: false }));
+  return stats.map((stat) => stat && `${stat.ino}:${stat.size}:${stat.mtimeMs}`).join();
+}
+
+function rowOf(dir: JobDir, record: JobRecord): Row {
+  const own = hasEnded(record.state) ? tryReadOutcome(dir) : null;
+  const outcome = own && standing(own, readNotes(dir));
+  return Row.parse({
+    ...record,
+    model: outcome?.model ?? record.model,
+    ok: outcome?.ok ?? null,
+    error_type: outcome?.error_type ?? null,
+    verdict: outcome?.verification.verdict ?? null,
+    tool: (record.phase === "working" && record.last_event?.tool) || null,
+    cost_usd: outcome ? outcome.total_cost_usd : (record.cost_so_far_usd ?? null),
+    parts: record.parts.length,
+  });
+}
+
+/** Ended jobs are remembered, since a batch has up to a thousand and is looked at every second. */
+async function read(dir: JobDir): Promise<Read | null> {
+  const stamp = stampOf(dir.record, dir.path);
+  const known = remembered.get(dir.path);
+  if (known?.stamp === stamp) return known;
+  try {
+    const record = await currentRecord(dir);
+    const found = { record, row: rowOf(dir, record), stamp };
+    if (remembered.size >= MOST_REMEMBERED) remembered.clear();
+    if (hasEnded(record.state)) remembered.set(dir.path, found);
+    return found;
+  } catch (error) {
+    if (error instanceof DelegateError) return null;
+    throw error;
+  }
+}
+
+/** The jobs as they are now, less any that is pruned or damaged. `live` leaves out the parts of an ended job. */
+export async function readFamilies(dirs: JobDir[], partsOf: "all" | "live" = "all"): Promise<Family[]> {
+  const families: Family[] = [];
+  for (const dir of dirs) {
+    const found = await read(dir);
+    if (!found) continue;
+    const isLive = !hasEnded(found.record.state);
+    const partDirs = isLive || partsOf === "all" ? found.record.parts.map((id) => jobDir(dir.store, id)) : [];
+    const parts = await readFamilies(partDirs, partsOf);
+    const costs = isLive ? parts.flatMap((part) => part.row.cost_usd ?? []) : [];
+    const row = costs.length > 0 ? { ...found.row, cost_usd: costs.reduce((a, b) => a + b) } : found.row;
+    families.push({ dir, row, parts });
+  }
+  return families;
+}

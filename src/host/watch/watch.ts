@@ -1,0 +1,90 @@
+import { WriteStream } from "node:tty";
+import { type Caller, EXIT, interruptionOf, namedJobs, type Reply, storeOf } from "../../job/calls/call.ts";
+import { within } from "../../job/wait.ts";
+import type { CallOptions } from "../../schema/call-options.ts";
+import { hasEnded } from "../../schema/job.ts";
+import { readRecord } from "../../store/files.ts";
+import { liveJobs } from "../../store/indexes.ts";
+import { openJobs } from "../../store/open-jobs.ts";
+import type { JobDir } from "../../store/paths.ts";
+import { inspectSource } from "../../workspace/source.ts";
+import { Changes } from "./changes.ts";
+import { plainLines, screen } from "./displays.ts";
+import { type Family, readFamilies } from "./read-row.ts";
+import { linesOf, type Sight } from "./table.ts";
+
+const MOST_UNREVIEWED = 100;
+/** The clock moves, and a supervisor that dies changes no file. */
+const LIVE_TICK_MS = 1000;
+const IDLE_TICK_MS = 3000;
+
+type Look = () => Promise<Sight>;
+
+function isLive({ row }: Pick<Family, "row">): boolean {
+  return !hasEnded(row.state);
+}
+
+function runningFolders(families: Family[]): string[] {
+  return families.flatMap(({ dir, row, parts }) =>
+    row.state === "running" ? [dir.path, ...runningFolders(parts)] : [],
+  );
+}
+
+/** A part that is also listed under its whole is left to that place. */
+function withoutRepeats(families: Family[]): Family[] {
+  const parts = new Set(linesOf(families.flatMap((family) => family.parts)).map(({ row }) => row.job_id));
+  return families.filter(({ row }) => !parts.has(row.job_id));
+}
+
+function lookAtNamed(dirs: JobDir[]): Look {
+  // A damaged job is refused now; later it would only drop out of the table.
+  for (const dir of dirs) readRecord(dir);
+  return async () => ({ families: withoutRepeats(await readFamilies(dirs)), hasOlder: false });
+}
+
+/** Live jobs first, however old. One that was reviewed since the last look is shown once more, as that. */
+function lookAtRepository(store: string, root: string): Look {
+  let before: JobDir[] = [];
+  return async () => {
+    const open = openJobs(store, root, MOST_UNREVIEWED + 1);
+    const live = [...liveJobs(store)].filter(({ record }) => record.source.root === root && record.part_of === null);
+    const listed = [...live.map(({ dir }) => dir), ...open.slice(0, MOST_UNREVIEWED)];
+    const dirs = new Map([...listed, ...before].map((dir) => [dir.id, dir]));
+    before = listed;
+    return {
+      families: withoutRepeats(await readFamilies([...dirs.values()])),
+      hasOlder: open.length > MOST_UNREVIEWED,
+    };
+  };
+}
+
+/** Shows jobs until it is told to stop or, where they were named, all have ended. It changes and collects nothing. */
+export async function watch(options: CallOptions, caller: Caller): Promise<Reply> {
+  const store = storeOf(options);
+  const isNamed = options.job_path !== undefined;
+  const look = isNamed
+    ? lookAtNamed(namedJobs(options, "--watch"))
+    : lookAtRepository(store, (await inspectSource(options.cwd ?? process.cwd())).root);
+  const quit = new AbortController();
+  interruptionOf(caller).addEventListener("abort", () => quit.abort());
+  const { out } = caller;
+  const isScreen = out instanceof WriteStream && process.env.TERM !== "dumb";
+  const display = isScreen ? screen(out, () => quit.abort()) : plainLines(out);
+  const changes = new Changes();
+  try {
+    await within({ seconds: options.wait_timeout_seconds, signal: quit.signal }, async (signal) => {
+      do {
+        const sight = await look();
+        display.show(sight);
+        const hasLive = sight.families.some(isLive);
+        if (isNamed && !hasLive) return;
+        changes.follow([store, ...runningFolders(sight.families)]);
+        await changes.next(hasLive ? LIVE_TICK_MS : IDLE_TICK_MS, signal);
+      } while (!signal.aborted);
+    });
+  } finally {
+    changes.close();
+    display.close(!quit.signal.aborted);
+  }
+  return { exitCode: EXIT.done, body: null };
+}
