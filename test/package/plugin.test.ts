@@ -13,6 +13,8 @@ test("from a fresh clone, the plugin is valid, installs, builds once, and wakes 
 }, async () => {
   const box = await newBox();
   const clone = freshCheckout(box);
+  // Claude Code tries an `npm ci` of its own as it installs, and offline would leave it retrying.
+  box.write(box.bin, { npm: "#!/bin/sh\necho 'no route to https://me:secret@registry.example' >&2; exit 1\n" });
   for (const args of [
     ["validate", clone],
     ["marketplace", "add", clone],
@@ -24,7 +26,6 @@ test("from a fresh clone, the plugin is valid, installs, builds once, and wakes 
 
   const bin = join(clone, "bin/claude-delegate");
   const cache = join(box.home, ".cache");
-  box.write(box.bin, { npm: "#!/bin/sh\necho 'no route to https://me:secret@registry.example' >&2; exit 1\n" });
   const failed = await box.exec([bin, "--version"]);
   expect(failed.json.error_message).toMatch(/no route to https:\/\/registry.example\nIt needs npm on PATH/);
   box.write(box.bin, { npm: null });
