@@ -6,7 +6,9 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const BUILD_INPUTS = ["src", "scripts", "package-lock.json"];
+const BUILD_INPUTS = ["src", "scripts", "package-lock.json", "tsconfig.json"];
+/** Of the devDependencies: the bundler, and what it puts into the page of --ui. */
+const BUILD_PACKAGES = ["esbuild", "preact", "chart.js"];
 const STEP_MS = 240_000;
 
 const readManifest = (folder) => JSON.parse(fs.readFileSync(join(folder, "package.json"), "utf8"));
@@ -27,10 +29,10 @@ function run([command, ...args], cwd, hint) {
   throw new Error(`\`${command} ${args[0]}\` failed: ${cause.slice(0, 600)}\n${hint}`);
 }
 
-/** esbuild and the runtime dependencies, at the versions of the lock. */
+/** What the build needs and no test tool, at the versions of the lock. */
 function installTools(folder) {
   const { devDependencies, ...manifest } = readManifest(folder);
-  manifest.dependencies.esbuild = devDependencies.esbuild;
+  for (const name of BUILD_PACKAGES) manifest.dependencies[name] ??= devDependencies[name];
   fs.writeFileSync(join(folder, "package.json"), JSON.stringify(manifest, null, 2));
   const here = ["--global=false", "--location=project", "--dry-run=false", `--prefix=${folder}`];
   const quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline", "--fetch-retries=1"];
