@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { offlinePrefix } from "./offline.mjs";
+import { mainOffline } from "./offline.mjs";
 import { script, startModel } from "./scripted-model.mjs";
 import { root, runtimesBin } from "./setup.mjs";
 
@@ -101,11 +101,4 @@ With claude installed and logged in, give it a task of your own:
   return 0;
 }
 
-// Where the machine allows it, the demo starts itself again with loopback as its only network.
-const prefix = process.argv.includes("--offline") ? [] : offlinePrefix();
-if (prefix.length === 0) {
-  process.exitCode = await play();
-} else {
-  const [command, ...args] = [...prefix, process.execPath, fileURLToPath(import.meta.url), "--offline"];
-  [process.exitCode] = await once(spawn(command, args, { stdio: "inherit" }), "exit");
-}
+process.exitCode = await mainOffline(fileURLToPath(import.meta.url), play);

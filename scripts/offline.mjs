@@ -22,3 +22,11 @@ export function offlinePrefix() {
   const works = ([command, ...args]) => spawnSync(command, [...args, "true"], { stdio: "ignore" }).status === 0;
   return WRAPPERS.find(works) ?? [];
 }
+
+/** Runs a script's `main`, first starting the script again with loopback alone where the machine allows that. */
+export async function mainOffline(scriptPath, main) {
+  const prefix = process.env.LOOPBACK_ONLY ? [] : offlinePrefix();
+  if (prefix.length === 0) return main();
+  const [command, ...args] = [...prefix, process.execPath, scriptPath, ...process.argv.slice(2)];
+  return spawnSync(command, args, { stdio: "inherit", env: { ...process.env, LOOPBACK_ONLY: "1" } }).status ?? 1;
+}

@@ -1,0 +1,49 @@
+// `npm run bench [-- GROUP...]` measures each row against its floor, in turns, in one run, and prints the table.
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { fileURLToPath } from "node:url";
+import { mainOffline } from "../offline.mjs";
+import { ensureBuild, ensureDependencies, ensureRuntimes } from "../setup.mjs";
+import { calls, memory, smallJob } from "./calls.mjs";
+import { openLab } from "./lab.mjs";
+import { dependencies, manyFiles } from "./workspaces.mjs";
+
+const GROUPS = {
+  calls: (lab) => calls(lab, 21),
+  job: (lab) => smallJob(lab, 11),
+  memory,
+  files: (lab) => manyFiles(lab, 7),
+  dependencies: (lab) => dependencies(lab, 5),
+  // Ten times the size. It takes minutes, so it runs only when named.
+  large: async (lab) => [...(await manyFiles(lab, 3, 100_000)), ...(await (await import("./wait-all.mjs")).waitAll(lab, 5))],
+};
+
+function line({ name, floor, value, base, limit, unit = "ms" }) {
+  const ratio = (value / base).toFixed(2);
+  return `| ${name} | ${floor} | ${Math.round(value)} / ${Math.round(base)} ${unit} | ${value / base > limit ? `**${ratio}**` : ratio} | ${limit} |`;
+}
+
+async function main() {
+  const named = process.argv.slice(2);
+  const unknown = named.find((name) => !Object.hasOwn(GROUPS, name));
+  if (unknown) throw new Error(`There is no group "${unknown}". Choose from ${Object.keys(GROUPS).join(", ")}.`);
+  console.log(`Node ${process.version}, ${availableParallelism()} cores (${cpus()[0]?.model}), load ${loadavg()[0].toFixed(1)}\n`);
+  console.log("| Measure | Floor | Ours / floor | Ratio | Limit |\n|---|---|---|---|---|");
+  const lab = await openLab();
+  let missed = 0;
+  try {
+    for (const name of named.length > 0 ? named : Object.keys(GROUPS).filter((group) => group !== "large")) {
+      for (const row of await GROUPS[name](lab)) {
+        console.log(line(row));
+        if (row.value / row.base > row.limit) missed++;
+      }
+    }
+  } finally {
+    await lab.close();
+  }
+  return missed > 0 ? 1 : 0;
+}
+
+ensureDependencies();
+ensureBuild();
+ensureRuntimes({ onlyClaude: true });
+process.exitCode = await mainOffline(fileURLToPath(import.meta.url), main);
