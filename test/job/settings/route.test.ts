@@ -7,7 +7,7 @@ import { newBox } from "../../support/box.ts";
 import { PERSONAL, requestsIn, TEAM } from "./project.ts";
 
 const PROFILES = {
-  runtimes: { other: { bin: "claude", adapter: "other" }, ccc: { bin: "claude" }, gone: { bin: "not-installed" } },
+  runtimes: { other: { bin: "claude", adapter: "codex" }, ccc: { bin: "claude" }, gone: { bin: "not-installed" } },
   providers: { gate: { runtime: "claude", process_env: {} } },
 };
 const WORKERS = `default_worker = "main"
