@@ -1,4 +1,6 @@
-import { entryPoints } from "./scripts/entry-points.mjs";
+import { readFileSync } from "node:fs";
+
+const entryPoints = JSON.parse(readFileSync(new URL("src/process/entry-points.json", import.meta.url), "utf8"));
 
 export default {
   entry: [

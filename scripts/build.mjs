@@ -1,47 +1,79 @@
-// Bundles each entry point, with a lazy chunk per operation: a call loads only what it runs.
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+// Builds dist: a small launcher for each program, and the programs as precompiled chunks, one for each lazy import.
+// The chunks are CommonJS, since Node's ES module loader alone costs a third of a bare Node start.
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
-import { buildGuard } from "./build-guard.mjs";
+import { setFlagsFromString } from "node:v8";
+import { Script } from "node:vm";
+import { build, transform } from "esbuild";
 import { buildUi } from "./build-ui.mjs";
-import { entryPoints } from "./entry-points.mjs";
 
 const KEEP_OLD_CHUNKS_MS = 24 * 60 * 60 * 1000;
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
-const { guard, ...programs } = entryPoints;
-const { outputFiles } = await build({
-  absWorkingDir: root,
-  entryPoints: programs,
-  outdir: dist,
-  write: false,
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  mainFields: ["module", "main"],
-  // Bundled CommonJS libraries still call require() for Node's own modules, and one hashes __filename.
-  banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url),__filename=import.meta.url;',
-  },
-  logLevel: "warning",
-});
-outputFiles.push(...(await buildGuard(root, guard, dist)), ...(await buildUi(root, dist)));
+const chunkFolder = join(dist, "chunks");
+const read = (path) => readFileSync(join(root, path), "utf8");
+const { guard, "opencode-plugin": plugin, ...programs } = JSON.parse(read("src/process/entry-points.json"));
+
+async function bundle(entryPoints, options) {
+  const common = { bundle: true, write: false, format: "esm", platform: "node", target: "node20", logLevel: "warning" };
+  return (await build({ ...common, absWorkingDir: root, mainFields: ["module", "main"], entryPoints, ...options }))
+    .outputFiles;
+}
+
+/** esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards. */
+async function precompile({ path, text }) {
+  const { code } = await transform(text.replace(/^#!.*/, ""), {
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__filename" },
+    minifyWhitespace: true,
+    lineLimit: 160,
+  });
+  const source = `(function(module,require,__filename){"use strict";${code}})`;
+  setFlagsFromString("--no-lazy");
+  const script = new Script(source);
+  setFlagsFromString("--lazy");
+  return [
+    { path, contents: source },
+    { path: `${path}.cache`, contents: script.createCachedData() },
+  ];
+}
+
+function launcherOf(name, chunks) {
+  const entry = chunks.map(({ path }) => basename(path)).find((file) => file.startsWith(`${name}.entry-`));
+  const constants = {
+    ENTRY: `./${entry}`,
+    COMPILED_FOR: `${process.version} ${process.platform} ${process.arch}`,
+    FAILURE_EXIT_CODE: name === "guard" ? 2 : 1,
+  };
+  const contents = `#!/usr/bin/env node\n${read("scripts/launcher.cjs").replace(/%(\w+)%/g, (_, key) => constants[key])}`;
+  return { path: join(dist, `${name}.js`), contents, mode: 0o755 };
+}
+
+const inChunks = { outdir: chunkFolder, entryNames: "[name].entry-[hash]", splitting: true };
+// The guard starts before every tool call, so it shares no chunk with the others.
+const chunks = [...(await bundle(programs, inChunks)), ...(await bundle({ guard }, inChunks))];
+const files = [
+  ...(await Promise.all(chunks.map(precompile))).flat(),
+  // opencode imports this one itself.
+  ...(await bundle([plugin], { outfile: join(dist, "opencode-plugin.mjs") })),
+  ...(await buildUi(root, dist)),
+  { path: join(dist, "package.json"), contents: '{ "type": "commonjs" }\n' },
+  ...["guard", ...Object.keys(programs)].map((name) => launcherOf(name, chunks)),
+];
 
 // A job may be running from dist, and may yet load a chunk of the build that it began with. So old chunks stay
-// for a while, each file is swapped in whole, and an entry point comes after the chunks that it names.
-mkdirSync(dist, { recursive: true });
-const modified = (name) => statSync(join(dist, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-const lastBuild = modified("cli.js");
-for (const name of readdirSync(dist)) {
-  if (modified(name) < lastBuild - KEEP_OLD_CHUNKS_MS) rmSync(join(dist, name), { recursive: true, force: true });
+// for a while, each file is swapped in whole, and the launchers come last.
+mkdirSync(chunkFolder, { recursive: true });
+const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const lastBuild = modified(join(dist, "cli.js"));
+for (const path of readdirSync(chunkFolder).map((name) => join(chunkFolder, name))) {
+  if (modified(path) < lastBuild - KEEP_OLD_CHUNKS_MS) rmSync(path, { force: true });
 }
-const isEntry = ({ path }) => Object.hasOwn(entryPoints, basename(path, ".js"));
-for (const file of outputFiles.toSorted((a, b) => isEntry(a) - isEntry(b))) {
-  const aside = `${file.path}.${process.pid}.tmp`;
-  writeFileSync(aside, file.contents, { mode: isEntry(file) ? 0o755 : 0o644 });
-  renameSync(aside, file.path);
+for (const { path, contents, mode = 0o644 } of files) {
+  const aside = `${path}.${process.pid}.tmp`;
+  writeFileSync(aside, contents, { mode });
+  renameSync(aside, path);
 }

@@ -16,6 +16,7 @@ const BUILD_INPUTS = [
   "profiles",
   "scripts/build.mjs",
   "scripts/build-ui.mjs",
+  "scripts/launcher.cjs",
   "package.json",
   "package-lock.json",
 ];

@@ -15,7 +15,11 @@ const read = (job, name) => JSON.parse(readFileSync(join(job.job_path, name), "u
 export async function calls(lab, rounds) {
   const cwd = lab.repo("calls", 10);
   const job = (await lab.cli(standInJob([DONE]), { cwd })).json;
-  const call = { tool_name: "Bash", tool_input: { command: "npm test 2>&1 | tail -20 && git diff > /dev/null" }, cwd: job.execution_workspace.path };
+  const call = {
+    tool_name: "Bash",
+    tool_input: { command: "npm test 2>&1 | tail -20 && git diff > /dev/null" },
+    cwd: job.execution_workspace.path,
+  };
   const guard = [process.execPath, join(root, "dist/guard.js"), join(job.job_path, "guard.json")];
   const gate = join(lab.dir, "gate");
   const ms = await inTurns(rounds, {
@@ -52,8 +56,22 @@ export async function smallJob(lab, rounds) {
   const cwd = lab.repo("small", 10);
   const bareCwd = lab.repo("bare", 10);
   const prompt = `Do the task. ${script([{ bash: "echo one > note.txt" }, DONE])}`;
-  const schema = JSON.stringify({ type: "object", properties: { status: { type: "string" }, summary: { type: "string" } } });
-  const bare = ["claude", "-p", "--output-format", "json", "--permission-mode", "acceptEdits", "--allowedTools", "Bash", "--json-schema", schema];
+  const schema = JSON.stringify({
+    type: "object",
+    properties: { status: { type: "string" }, summary: { type: "string" } },
+  });
+  const bare = [
+    "claude",
+    "-p",
+    "--output-format",
+    "json",
+    "--permission-mode",
+    "acceptEdits",
+    "--allowedTools",
+    "Bash",
+    "--json-schema",
+    schema,
+  ];
   const rested = async ({ ms }) => sleep(SETTLE_MS, ms);
   const ms = await inTurns(rounds, {
     bare: () => lab.run(bare, { cwd: bareCwd, input: prompt }).then(rested),
@@ -65,17 +83,34 @@ export async function smallJob(lab, rounds) {
 export async function memory(lab) {
   const megabytes = async (pids) => {
     const { stdout } = await lab.run(["ps", "-o", "rss=", "-p", pids.join(",")]);
-    return stdout.trim().split(/\s+/).reduce((sum, kb) => sum + Number(kb) / 1024, 0);
+    return stdout
+      .trim()
+      .split(/\s+/)
+      .reduce((sum, kb) => sum + Number(kb) / 1024, 0);
   };
   const idle = spawn(process.execPath, ["-e", "setInterval(() => {}, 1000)"], { env: lab.env, stdio: "ignore" });
-  const job = (await lab.cli(["--submit", "--prompt", script([{ bash: "true" }, { hang: true }])], { cwd: lab.repo("memory", 10) })).json;
+  const job = (
+    await lab.cli(["--submit", "--prompt", script([{ bash: "true" }, { hang: true }])], { cwd: lab.repo("memory", 10) })
+  ).json;
   try {
     while (read(job, "job.json").last_event?.kind !== "tool_ended") await sleep(100);
     await sleep(2000);
     const table = (await lab.run(["ps", "-axww", "-o", "pid=,args="])).stdout.split("\n");
-    const watchdog = Number.parseInt(table.find((line) => line.includes("watchdog") && line.includes(job.job_id)), 10);
+    const watchdog = Number.parseInt(
+      table.find((line) => line.includes("watchdog") && line.includes(job.job_id)),
+      10,
+    );
     const value = await megabytes([read(job, "job.json").pid, watchdog]);
-    return [{ name: "memory of a running job, without its worker", floor: "an idle Node", value, base: await megabytes([idle.pid]), limit: 1.5, unit: "MB" }];
+    return [
+      {
+        name: "memory of a running job, without its worker",
+        floor: "an idle Node",
+        value,
+        base: await megabytes([idle.pid]),
+        limit: 1.5,
+        unit: "MB",
+      },
+    ];
   } finally {
     idle.kill();
     await lab.cli(["--cancel", "--job", job.job_id]);

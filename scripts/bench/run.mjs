@@ -14,7 +14,10 @@ const GROUPS = {
   files: (lab) => manyFiles(lab, 7),
   dependencies: (lab) => dependencies(lab, 5),
   // Ten times the size. It takes minutes, so it runs only when named.
-  large: async (lab) => [...(await manyFiles(lab, 3, 100_000)), ...(await (await import("./wait-all.mjs")).waitAll(lab, 5))],
+  large: async (lab) => [
+    ...(await manyFiles(lab, 3, 100_000)),
+    ...(await (await import("./wait-all.mjs")).waitAll(lab, 5)),
+  ],
 };
 
 function line({ name, floor, value, base, limit, unit = "ms" }) {
@@ -26,7 +29,9 @@ async function main() {
   const named = process.argv.slice(2);
   const unknown = named.find((name) => !Object.hasOwn(GROUPS, name));
   if (unknown) throw new Error(`There is no group "${unknown}". Choose from ${Object.keys(GROUPS).join(", ")}.`);
-  console.log(`Node ${process.version}, ${availableParallelism()} cores (${cpus()[0]?.model}), load ${loadavg()[0].toFixed(1)}\n`);
+  console.log(
+    `Node ${process.version}, ${availableParallelism()} cores (${cpus()[0]?.model}), load ${loadavg()[0].toFixed(1)}\n`,
+  );
   console.log("| Measure | Floor | Ours / floor | Ratio | Limit |\n|---|---|---|---|---|");
   const lab = await openLab();
   let missed = 0;

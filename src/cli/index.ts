@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { EXIT, errorReply, type Reply } from "../job/calls/call.ts";
-import { hasCode, refuse } from "../schema/errors.ts";
+import { refuse } from "../schema/errors.ts";
 import { chooseOperation } from "./operations.ts";
 import { parseFlags } from "./parse.ts";
-import { reopenDiscardedStdout } from "./stdio.ts";
+import { print } from "./stdio.ts";
 import { terminalCaller } from "./terminal.ts";
 
 const args = process.argv.slice(2);
@@ -27,9 +27,10 @@ async function answer(): Promise<Reply> {
   }
 }
 
-reopenDiscardedStdout();
-// A reader such as `head` may leave early.
-process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? process.exitCode : EXIT.notOk));
-const { exitCode, body } = await answer().catch(errorReply);
-process.exitCode = exitCode;
-if (body) process.stdout.write(asksForText ? (await import("./text.ts")).asText(body) : `${JSON.stringify(body)}\n`);
+async function main(): Promise<void> {
+  const { exitCode, body } = await answer().catch(errorReply);
+  process.exitCode = exitCode;
+  if (body) print(asksForText ? (await import("./text.ts")).asText(body) : `${JSON.stringify(body)}\n`);
+}
+
+void main();

@@ -4,6 +4,7 @@ import { CallOptions } from "../schema/call-options.ts";
 import { tryShape } from "../schema/check-shape.ts";
 import { refuse } from "../schema/errors.ts";
 import { type FlagHelp, flagHelp, flagName } from "../schema/flag.ts";
+import { print } from "./stdio.ts";
 import { TOPICS } from "./topics.ts";
 
 const DESCRIPTION = `${manifest.description}
@@ -38,7 +39,7 @@ export function parseFlags(args: string[]): CallOptions | null {
     .description(DESCRIPTION)
     .version(manifest.version)
     .addHelpText("after", EPILOGUE)
-    .configureOutput({ outputError: () => {} })
+    .configureOutput({ writeOut: print, outputError: () => {} })
     .exitOverride();
   const attributes = new Map<string, string>();
   for (const [topic, flags] of Object.entries(TOPICS)) {

@@ -2,6 +2,7 @@ import type { Caller } from "../job/calls/call.ts";
 import { printable } from "../schema/text.ts";
 import { tryReadRecord } from "../store/files.ts";
 import type { JobDir } from "../store/paths.ts";
+import { stdout } from "./stdio.ts";
 
 const REDRAW_MS = 500;
 const CLEAR_LINE = "\r\u001b[K";
@@ -31,7 +32,7 @@ export function terminalCaller(): Caller & { finish(): void } {
   let redraw: NodeJS.Timeout | undefined;
   return {
     get out() {
-      return process.stdout;
+      return stdout();
     },
     catchInterrupts(): AbortSignal {
       const interruption = new AbortController();

@@ -3,7 +3,7 @@ import { refuse } from "../schema/errors.ts";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
 import type { JobOptions } from "../schema/job-options.ts";
 import { Request } from "../schema/request.ts";
-import { digest } from "../store/builtins.ts";
+import { digest } from "../store/digest.ts";
 import { readJson, tryReadOutcome, tryReadRecord } from "../store/files.ts";
 import type { JobDir } from "../store/paths.ts";
 import { latestJobOf, routingCandidates } from "../store/sessions.ts";

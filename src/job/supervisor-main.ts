@@ -4,22 +4,18 @@ import { text } from "node:stream/consumers";
 import { Secrets } from "../schema/request.ts";
 import { discardJobDir } from "../store/create.ts";
 import { adoptLock } from "../store/job-lock.ts";
-import { jobDirAt } from "../store/paths.ts";
-import { tidyAfterJob } from "./housekeeping/after-job.ts";
-import { settle } from "./settle.ts";
+import { type JobDir, jobDirAt } from "../store/paths.ts";
 import { supervise } from "./supervise.ts";
 
-const [path = "", mode] = process.argv.slice(2);
-const dir = jobDirAt(path);
-
-if (mode === "--settle") {
-  await settle(dir);
-} else {
+async function run(dir: JobDir): Promise<void> {
   const lock = adoptLock(dir);
-  const handed = await text(process.stdin);
-  const secrets = Secrets.parse(JSON.parse(handed || "{}"));
+  const secrets = Secrets.parse(JSON.parse((await text(process.stdin)) || "{}"));
   if (!existsSync(dir.record)) discardJobDir(dir);
   else if (lock.record().composite) await (await import("./many/supervise.ts")).superviseWhole(lock, secrets);
   else await supervise(lock, secrets);
-  await tidyAfterJob(dir.store);
+  await (await import("./housekeeping/after-job.ts")).tidyAfterJob(dir.store);
 }
+
+const [path = "", mode] = process.argv.slice(2);
+const dir = jobDirAt(path);
+void (mode === "--settle" ? import("./settle.ts").then(({ settle }) => settle(dir)) : run(dir));

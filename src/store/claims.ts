@@ -2,7 +2,7 @@
 import { appendFileSync, linkSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasEnded } from "../schema/job.ts";
-import { digest } from "./builtins.ts";
+import { digest } from "./digest.ts";
 import { isFifoHeld } from "./fifo.ts";
 import { ignoring, namesIn, removeFile, tryReadRecord } from "./files.ts";
 import { contend, discardFolder, prepareFolder, vacate } from "./lock-folder.ts";

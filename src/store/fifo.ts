@@ -1,13 +1,14 @@
 // The kernel's part of every lock. A holder keeps a FIFO open for writing and never writes to it, so a reader
 // meets the end of the file exactly when the last holder has closed it or died.
+
+import { execFileSync } from "node:child_process";
 import { closeSync, constants, openSync, readSync } from "node:fs";
-import { childProcess } from "./builtins.ts";
 import { ignoring } from "./files.ts";
 
 const { O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
 
 export function makeFifos(...paths: string[]): void {
-  childProcess().execFileSync("mkfifo", ["-m", "600", ...paths], {
+  execFileSync("mkfifo", ["-m", "600", ...paths], {
     env: { PATH: `/usr/bin:/bin:${process.env.PATH ?? ""}` },
     stdio: ["ignore", "ignore", "pipe"],
   });

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode } from "../schema/errors.ts";
-import { digest } from "./builtins.ts";
+import { digest } from "./digest.ts";
 import { ignoring, namesIn, removeFile, uniqueName } from "./files.ts";
 import { ID_PATTERN, type JobDir, jobDir } from "./paths.ts";
 

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { hasEnded, type JobRecord } from "../schema/job.ts";
-import { digest } from "./builtins.ts";
+import { digest } from "./digest.ts";
 import { tryReadRecord } from "./files.ts";
 import { addLookups, lookUp } from "./lookup.ts";
 import { indexDir, type JobDir, jobDir } from "./paths.ts";

@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { JobRecord } from "../schema/job.ts";
-import { digest } from "./builtins.ts";
+import { digest } from "./digest.ts";
 import { namesIn } from "./files.ts";
 import { appendLine, filterLines } from "./line-file.ts";
 import { withMutexSync } from "./mutex.ts";

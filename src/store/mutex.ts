@@ -1,7 +1,7 @@
 // A named mutex that the kernel releases when its owner dies. It has no stale timeout, and is not reentrant.
 import { closeSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
-import { digest } from "./builtins.ts";
+import { digest } from "./digest.ts";
 import { holdFifo, isFifoHeld, makeFifos, openBlockingReader } from "./fifo.ts";
 import { ignoring, namesIn } from "./files.ts";
 import { contend, discardFolder, prepareFolder, vacate } from "./lock-folder.ts";

@@ -37,7 +37,7 @@ async function main([mode, seconds]: string[], env: NodeJS.ProcessEnv): Promise<
   process.exitCode = WAKE;
 }
 
-await main(process.argv.slice(2), process.env).catch((error: unknown) => {
+main(process.argv.slice(2), process.env).catch((error: unknown) => {
   console.error(`claude-delegate: the wake hook failed: ${messageOf(error)}`);
   process.exitCode = 1;
 });

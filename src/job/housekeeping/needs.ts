@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { hasEnded, type JobRecord } from "../../schema/job.ts";
-import { digest } from "../../store/builtins.ts";
+import { digest } from "../../store/digest.ts";
 import { tryReadRecord } from "../../store/files.ts";
 import { isHeld } from "../../store/holder.ts";
 import { type Job, liveJobs } from "../../store/indexes.ts";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { hasCode } from "../../schema/errors.ts";
 import { FORMAT } from "../../schema/job.ts";
-import { digest } from "../../store/builtins.ts";
+import { digest } from "../../store/digest.ts";
 import { flush, namesIn, readJson, removeFile, removeIfEmpty, writeJson } from "../../store/files.ts";
 import { loadJobs } from "../../store/indexes.ts";
 import { withMutex } from "../../store/mutex.ts";

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { FORMAT } from "../../schema/job.ts";
 import type { Source } from "../../schema/workspace.ts";
-import { digest } from "../../store/builtins.ts";
+import { digest } from "../../store/digest.ts";
 import { tryReadJson, writeJson } from "../../store/files.ts";
 import { storeRoot } from "../../store/paths.ts";
 

@@ -3,7 +3,7 @@ import type { Profiles } from "../../runtime/profiles.ts";
 import { chooseRoute } from "../../runtime/route.ts";
 import { DelegateError, refuse } from "../../schema/errors.ts";
 import type { Ask, Route } from "../../schema/request.ts";
-import { digest } from "../../store/builtins.ts";
+import { digest } from "../../store/digest.ts";
 import type { ChosenRole } from "../request/role.ts";
 import { TEAM_FILE } from "./files.ts";
 import { builtInWorker, lookUp, type Settings } from "./load.ts";

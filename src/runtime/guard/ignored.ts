@@ -1,12 +1,10 @@
-import { createRequire } from "node:module";
+import { spawnSync } from "node:child_process";
 import { dirname } from "node:path";
 import { kindOf } from "./paths.ts";
 import type { Places } from "./places.ts";
 
 /** Which of these workspace-relative paths git ignores. None, where git cannot say. */
 export function ignoredPaths(paths: string[], { workspace, source }: Places): Set<string> {
-  // Loaded here because it is slow to load, and most calls never ask.
-  const { spawnSync }: typeof import("node:child_process") = createRequire(import.meta.url)("node:child_process");
   const repository = kindOf(`${workspace}/.git`) ? workspace : source;
   // A pattern such as `dist/` matches a missing folder only when asked with the slash.
   const asked = paths.flatMap((path) => (kindOf(`${workspace}/${path}`) ? [`./${path}`] : [`./${path}`, `./${path}/`]));

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, renameSync, rmSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { digest } from "../../../src/store/builtins.ts";
+import { digest } from "../../../src/store/digest.ts";
 import { type Box, newBox } from "../../support/box.ts";
 import { done } from "../../support/project.ts";
 import { STAND_IN } from "../../support/stand-in.ts";
