@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { hasEnded } from "../../../schema/job.ts";
 import type { Action, Answer, Detail } from "../api.ts";
-import { Listed, Output, Prose, plural } from "./bits.tsx";
+import { Listed, Output, plural, Reason } from "./bits.tsx";
 import { go } from "./place.ts";
 import { type Acted, send } from "./server.ts";
 
@@ -33,7 +33,7 @@ function Notice({ name, acted, onForce }: { name: Name; acted: Acted; onForce():
   const failedRuns = isDone ? [] : (answer.verification?.runs ?? []).filter((run) => run.output_tail !== undefined);
   return (
     <div ref={box} class={`notice ${isDone ? "good" : "bad"}`} role={isDone ? "status" : "alert"} tabIndex={-1}>
-      <Prose text={isDone ? doneText(name, answer) : (answer.error_message ?? "Refused.")} />
+      <Reason text={isDone ? doneText(name, answer) : (answer.error_message ?? "Refused.")} />
       <Listed title="Conflicts" items={answer.conflicts ?? []} />
       <Listed title="Warnings" items={answer.warnings ?? []} />
       {failedRuns.map((run) => (

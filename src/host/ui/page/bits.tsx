@@ -33,6 +33,14 @@ export function Prose({ text }: { text: string }): VNode {
   return <p class="prose">{printable(text).trim()}</p>;
 }
 
+/** A sentence of our own, which puts commands between backticks. */
+export function Reason({ text, tone = "" }: { text: string; tone?: string }): VNode {
+  const pieces = printable(text)
+    .trim()
+    .split(/`([^`\n]+)`/);
+  return <p class={`prose ${tone}`}>{pieces.map((piece, at) => (at % 2 ? <code key={at}>{piece}</code> : piece))}</p>;
+}
+
 export function Output({ text }: { text: string }): VNode {
   return <pre class="output">{printable(text).trimEnd()}</pre>;
 }

@@ -38,7 +38,9 @@ export function Job({ place }: { place: Place }): VNode {
   const { data: detail, error } = useData("job", { job: place.job }, Detail, 300);
   if (!detail) return <Pending error={error} />;
   const { row, rounds } = detail;
-  const tabs = new Map([["review", "Review"]]);
+  const tabs = new Map<string, string>();
+  // A whole has no patch until it ends.
+  if (hasEnded(row.state) || !row.parts_are) tabs.set("review", "Review");
   if (rounds.length > 0) tabs.set("timeline", "Timeline");
   if (row.parts_are) tabs.set("parts", PART_NAMES[row.parts_are]);
   const tab = tabs.has(place.tab) ? place.tab : firstTab(detail);

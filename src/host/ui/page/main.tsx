@@ -63,7 +63,7 @@ function Page({ place, isConnected }: { place: Place; isConnected: boolean }): V
       ) : (
         <div class="split">
           <List list={list} choice={choice} onChoice={setChoice} place={place} />
-          <main>{place.job ? <Job key={place.job} place={place} /> : <Welcome />}</main>
+          <main key={place.job}>{place.job ? <Job place={place} /> : <Welcome />}</main>
         </div>
       )}
     </>

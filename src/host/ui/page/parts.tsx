@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { hasEnded } from "../../../schema/job.ts";
 import { printable } from "../../../schema/text.ts";
 import { type Brief, type Detail, JOBS_PER_PAGE } from "../api.ts";
-import { Badge, Facts, Pager, Prose, Reviewed } from "./bits.tsx";
+import { Badge, Facts, Pager, Prose, Reason, Reviewed } from "./bits.tsx";
 import { Diff } from "./diff.tsx";
 import { linkTo } from "./place.ts";
 
@@ -22,7 +22,7 @@ function Part({ part, name, isWinner }: { part: Brief; name: string; isWinner: b
         <Reviewed row={row} />
       </div>
       <Facts row={row} />
-      <div class={row.ok ? "quiet" : "bad"}>{reason && <Prose text={reason} />}</div>
+      <div>{reason && <Reason text={reason} tone={row.ok ? "quiet" : "bad"} />}</div>
       <div>{words && <Prose text={words} />}</div>
       <div>{hasEnded(row.state) && <Diff row={row} summary={part.diff_summary} />}</div>
     </section>

@@ -4,7 +4,7 @@ import { hasEnded } from "../../../schema/job.ts";
 import { printable } from "../../../schema/text.ts";
 import { type Row, toneOf } from "../../watch/row.ts";
 import { type Brief, type Detail, Log } from "../api.ts";
-import { Badge, Facts, Pending, Prose, Reviewed, When } from "./bits.tsx";
+import { Badge, Facts, Pending, Prose, Reason, Reviewed, When } from "./bits.tsx";
 import { linkTo } from "./place.ts";
 import { useData } from "./server.ts";
 
@@ -60,11 +60,7 @@ function Round({ round, startsOpen }: { round: Brief; startsOpen: boolean }): VN
         {isOpen && <Events row={row} />}
       </details>
       {words && <Prose text={words} />}
-      {reason && (
-        <div class={row.ok ? "quiet" : "bad"}>
-          <Prose text={reason} />
-        </div>
-      )}
+      {reason && <Reason text={reason} tone={row.ok ? "quiet" : "bad"} />}
     </li>
   );
 }

@@ -3,13 +3,13 @@ import type { Finding } from "../../../schema/outcome.ts";
 import { printable } from "../../../schema/text.ts";
 import type { VerificationRun } from "../../../schema/verification.ts";
 import type { Detail, Result } from "../api.ts";
-import { Listed, Output, Prose, spaced, When } from "./bits.tsx";
+import { Listed, Output, Prose, Reason, spaced, When } from "./bits.tsx";
 
 const RUN_PLACES: Record<VerificationRun["on"], string> = {
   patch: "With the patch",
-  base: "Without it",
+  base: "Without the patch",
   patch_with_original_tests: "Patch, original tests",
-  base_with_patch_tests: "Only its tests",
+  base_with_patch_tests: "Patch's tests only",
 };
 
 function Run({ run, isTelling }: { run: VerificationRun; isTelling: boolean }): VNode {
@@ -31,7 +31,7 @@ function Run({ run, isTelling }: { run: VerificationRun; isTelling: boolean }): 
 export function Verdict({ detail, result }: { detail: Detail; result: Result }): VNode {
   const { verification, boundary, error_message: error } = result;
   const { status, verdict, reason, runs } = verification;
-  const telling = status === "failed" ? runs.find((run) => run.exit_code !== 0) : undefined;
+  const telling = status === "failed" ? runs.find((run) => run.exit_code !== 0 && run.on !== "base") : undefined;
   return (
     <section class="card" aria-label="Verdict">
       <h3>
@@ -42,12 +42,9 @@ export function Verdict({ detail, result }: { detail: Detail; result: Result }):
           </span>
         )}
       </h3>
-      {error && (
-        <div class="bad">
-          <Prose text={error} />
-        </div>
-      )}
-      {reason && !error?.includes(reason) && <Prose text={reason} />}
+      {error && <Reason text={error} tone="bad" />}
+      {reason && !error?.includes(reason) && <Reason text={reason} />}
+      {!reason && runs.length === 0 && <p class="quiet">No check was run.</p>}
       <div>
         {runs.map((run, at) => (
           <Run key={at} run={run} isTelling={run === telling} />
@@ -65,14 +62,20 @@ function findingText({ severity, file, line, issue }: Finding): string {
   return `${severity}${file ? ` in ${file}${line ? `:${line}` : ""}` : ""}: ${issue}`;
 }
 
-/** What was only said. */
+/** What was only said. The risks stand apart, since some of them are measured. */
 export function Account({ words, result }: { words: string | null; result: Result }): VNode {
   return (
-    <section class="card" aria-label="The worker's account">
-      <h3>The worker's account</h3>
-      {words ? <Prose text={words} /> : <p class="quiet">It gave none.</p>}
-      <Listed title="Findings" items={result.findings.map(findingText)} />
-      <Listed title="Open risks" items={result.open_risks} />
-    </section>
+    <div class="stack">
+      <section class="card" aria-label="The worker's account">
+        <h3>The worker's account</h3>
+        {words ? <Prose text={words} /> : <p class="quiet">It gave none.</p>}
+        <Listed title="Findings" items={result.findings.map(findingText)} />
+      </section>
+      {result.open_risks.length > 0 && (
+        <div class="card">
+          <Listed title="Open risks" items={result.open_risks} />
+        </div>
+      )}
+    </div>
   );
 }
