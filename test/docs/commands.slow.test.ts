@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { root } from "../../scripts/setup.mjs";
+import { newBox, until } from "../support/box.ts";
+import { commandsIn, unscriptedProject } from "../support/unscripted.ts";
+
+/** The service managers' own commands, and the plugin's install, which test/package runs on the real claude. */
+const NOT_OURS = /^(systemctl|loginctl|launchctl|claude plugin) /;
+/** These run until they are stopped. */
+const STAYS = / --(daemon|ui|watch)\b/;
+
+const pages = ["README.md", "SKILL.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => [name, commandsIn(readFileSync(join(root, name), "utf8")).filter((line) => !NOT_OURS.test(line))])
+  .filter(([, commands]) => commands.length > 0);
+
+test.each(pages)("every command of %s runs as it is written", async (_, commands) => {
+  const box = await newBox();
+  const cwd = unscriptedProject(box);
+  const staying = [];
+  // The pages call a thread's first job 3f9k, and the latest job x01b or JOB.
+  const ids = [];
+  for (const written of commands) {
+    const command = written.replace(/\s+# .*/, "");
+    if (ids.length === 0 && /3f9k|JOB/.test(command)) ids.push((await box.cli(["--prompt", "Mend the sum."], { cwd })).json.job_id);
+    const line = command.replaceAll("3f9k", ids[0]).replaceAll(/x01b|JOB/g, ids.at(-1));
+    if (STAYS.test(line)) {
+      const started = box.start(line.replace(/ &$/, "").split(/\s+/).slice(1), { cwd, stdin: null });
+      await until(() => started.output.stdout || started.output.stderr);
+      staying.push(started);
+      continue;
+    }
+    const { code, json, stdout } = await box.exec(["sh", "-c", line], { cwd });
+    expect(code, `${line}\n${stdout}`).toBe(0);
+    if (json?.job_id) ids.push(json.job_id);
+  }
+  if (ids.length > 0) expect((await box.cli(["--wait-all", ...ids.flatMap((id) => ["--job", id])])).json.ok).toBe(true);
+  for (const { child, done, output } of staying) {
+    expect(child.exitCode, output.stdout).toBeNull();
+    child.kill();
+    await done;
+  }
+});
