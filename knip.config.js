@@ -13,7 +13,5 @@ export default {
   project: ["src/**/*.{ts,tsx}", "scripts/**/*.mjs", "test/**/*.{ts,mjs}", "!test/fixtures/**", "!test/runtimes/**"],
   // A shape and its parts are exported together, though some parts are used only in their own file.
   ignoreExportsUsedInFile: true,
-  // Runs the source without a build: `npx tsx src/cli/index.ts`.
-  ignoreDependencies: ["tsx"],
-  ignoreBinaries: ["bwrap"],
+  ignoreBinaries: ["bwrap", "unshare"],
 };

@@ -4,7 +4,7 @@ import type { Request } from "../schema/request.ts";
 import { clip, someOf } from "../schema/text.ts";
 import type { Verification } from "../schema/verification.ts";
 import type { Fault, Usage } from "../schema/worker-run.ts";
-import type { JobDir } from "../store/paths.ts";
+import { artifactsOf, type JobDir } from "../store/paths.ts";
 import { summarizeChanges } from "../workspace/patch.ts";
 import { type Capture, type Evidence, uncheckedBoundary } from "./evidence.ts";
 import { judge, overallCleanup } from "./judge.ts";
@@ -106,14 +106,7 @@ export function outcomeOf(dir: JobDir, request: Request, record: JobRecord, evid
     boundary: capture?.boundary ?? uncheckedBoundary(run?.denied ?? []),
     verification: checked?.verification ?? NOT_VERIFIED,
     cleanup,
-    artifacts: {
-      artifacts_dir: dir.path,
-      request_path: dir.request,
-      job_metadata_path: dir.record,
-      normalized_path: dir.outcome,
-      handoff_path: dir.handoff,
-      patch_path: capture && dir.patch,
-    },
+    artifacts: artifactsOf(dir, capture !== null),
   };
 }
 

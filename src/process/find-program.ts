@@ -11,7 +11,7 @@ function isProgram(path: string): boolean {
 }
 
 /** The absolute path of a program, given as a path or as a name on PATH. */
-export function findProgram(name: string, env: NodeJS.ProcessEnv): string | null {
+export function findProgram(name: string, env: NodeJS.ProcessEnv, cwd = "."): string | null {
   const folders = name.includes("/") ? ["."] : (env.PATH ?? "").split(delimiter).filter(Boolean);
-  return folders.map((folder) => resolve(folder, name)).find(isProgram) ?? null;
+  return folders.map((folder) => resolve(cwd, folder, name)).find(isProgram) ?? null;
 }

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
-import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, resolve } from "node:path";
 import { refuse } from "../schema/errors.ts";
+import { findProgram } from "./find-program.ts";
 
 /**
  * Everything is read-only but for `writable` and the temp folder. Of two nested paths the inner one decides, and a
@@ -34,9 +34,9 @@ export function inSandbox(spec: Launch & { cwd: string; env: NodeJS.ProcessEnv }
   // The root is mounted already, and mounting it again would cover /proc and /dev.
   modes.delete("/");
   const mounts = [...modes].sort(([a], [b]) => a.length - b.length).flatMap(([path, mode]) => [mode, path, path]);
-  const program = findProgram(spec.command, spec.env, spec.cwd);
+  const program = programAt(spec.command, spec.env, spec.cwd);
   return {
-    command: findProgram("bwrap", process.env, "."),
+    command: programAt("bwrap", process.env),
     args: [...isolation(), ...mounts, "--chdir", realpathSync(spec.cwd), "--", program, ...spec.args],
   };
 }
@@ -63,18 +63,8 @@ export async function requireSandbox(): Promise<void> {
   );
 }
 
-function findProgram(command: string, env: NodeJS.ProcessEnv, cwd: string): string {
-  const folders = command.includes("/") ? [""] : (env.PATH ?? "/usr/bin:/bin").split(delimiter);
-  const path = folders.map((folder) => resolve(cwd, folder, command)).find(isProgram);
+function programAt(command: string, env: NodeJS.ProcessEnv, cwd?: string): string {
+  const path = findProgram(command, { PATH: env.PATH ?? "/usr/bin:/bin" }, cwd);
   if (path) return path;
   throw Object.assign(new Error(`spawn ${command} ENOENT`), { code: "ENOENT" });
-}
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

@@ -4,7 +4,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { JobRecord, Lineage } from "../schema/job.ts";
 import type { Outcome } from "../schema/outcome.ts";
-import { type JobDir, jobDir, jobDirAt, threadDir } from "./paths.ts";
+import { artifactsOf, type JobDir, jobDir, jobDirAt, threadDir } from "./paths.ts";
 
 function mover(from: string, to: string): (path: string) => string {
   return (path) => (path === from || path.startsWith(`${from}/`) ? to + path.slice(from.length) : path);
@@ -48,13 +48,6 @@ export function outcomeIn(dir: JobDir, outcome: Outcome): Outcome {
       ...verification,
       runs: verification.runs.map((run) => ({ ...run, log_path: run.log_path && move(run.log_path) })),
     },
-    artifacts: {
-      artifacts_dir: dir.path,
-      request_path: dir.request,
-      job_metadata_path: dir.record,
-      normalized_path: dir.outcome,
-      handoff_path: dir.handoff,
-      patch_path: outcome.artifacts.patch_path && dir.patch,
-    },
+    artifacts: artifactsOf(dir, outcome.artifacts.patch_path !== null),
   };
 }

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import type { Outcome } from "../schema/outcome.ts";
 
 /** The absolute paths of one job's files. */
 export interface JobDir {
@@ -68,6 +69,17 @@ function layOut(store: string, id: string, path: string): JobDir {
     stderr: `${path}/stderr.txt`,
     lock: `${path}/lock.fifo`,
     control: `${path}/control.fifo`,
+  };
+}
+
+export function artifactsOf(dir: JobDir, hasPatch: boolean): Outcome["artifacts"] {
+  return {
+    artifacts_dir: dir.path,
+    request_path: dir.request,
+    job_metadata_path: dir.record,
+    normalized_path: dir.outcome,
+    handoff_path: dir.handoff,
+    patch_path: hasPatch ? dir.patch : null,
   };
 }
 

@@ -23,8 +23,11 @@ test.each(pages)("every command of %s runs as it is written", async (_, commands
   const ids = [];
   for (const written of commands) {
     const command = written.replace(/\s+# .*/, "");
-    if (ids.length === 0 && /3f9k|JOB/.test(command)) ids.push((await box.cli(["--prompt", "Mend the sum."], { cwd })).json.job_id);
+    if (ids.length === 0 && /3f9k|JOB|--watch/.test(command))
+      ids.push((await box.cli(["--prompt", "Mend the sum."], { cwd })).json.job_id);
     const line = command.replaceAll("3f9k", ids[0]).replaceAll(/x01b|JOB/g, ids.at(-1));
+    // Each task starts with the sum broken, whatever an earlier one landed.
+    if (line.includes("--prompt")) box.git(cwd, "checkout", ".");
     if (STAYS.test(line)) {
       const started = box.start(line.replace(/ &$/, "").split(/\s+/).slice(1), { cwd, stdin: null });
       await until(() => started.output.stdout || started.output.stderr);
