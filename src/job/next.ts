@@ -1,8 +1,8 @@
 import type { JobRecord } from "../schema/job.ts";
 import type { Outcome } from "../schema/outcome.ts";
 import { shellQuote } from "../schema/text.ts";
+import { isReader } from "../store/parts.ts";
 import { type JobDir, storeRoot } from "../store/paths.ts";
-import { isReader } from "./review/reader.ts";
 
 /** How to name a job in a command: by its id where that alone would find it. */
 export function jobName(dir: JobDir): string {

@@ -5,6 +5,7 @@ import type { JobOptions } from "../schema/job-options.ts";
 import { Request } from "../schema/request.ts";
 import { digest } from "../store/digest.ts";
 import { readJson, tryReadOutcome, tryReadRecord } from "../store/files.ts";
+import { ownersOf } from "../store/parts.ts";
 import type { JobDir } from "../store/paths.ts";
 import { latestJobOf, routingCandidates } from "../store/sessions.ts";
 import { currentRecord } from "./current.ts";
@@ -45,6 +46,12 @@ function withinReach(request: Request, session: Session, what: string): Session 
   );
 }
 
+/** A job made of others may send any of its parts back to work, until it has ended. */
+async function liveOwner(store: string, record: JobRecord): Promise<JobDir | null> {
+  const owner = ownersOf(store, record).at(-1)?.dir;
+  return owner && !hasEnded((await currentRecord(owner)).state) ? owner : null;
+}
+
 async function requireFree(last: JobDir, what: string): Promise<JobRecord> {
   const record = await currentRecord(last);
   if (!hasEnded(record.state))
@@ -62,6 +69,8 @@ function lastNamed(store: string, name: string): JobDir | null {
 async function continued(last: JobDir, request: Request, what: string): Promise<Session> {
   const { route } = request;
   const record = await requireFree(last, what);
+  const owner = request.lineage === null && (await liveOwner(last.store, record));
+  if (owner) refuse(`${what} is in use by job ${owner.id}.`, `Wait for it with --wait --job ${owner.id}.`);
   if (record.session_id !== null && (record.runtime !== route.runtime || record.provider !== route.provider)) {
     const where = record.provider ? `${record.runtime} with the provider "${record.provider}"` : record.runtime;
     refuse(`${what} belongs to ${where}.`, "Use that route, or another session.");
@@ -76,6 +85,7 @@ async function latestFree(store: string, request: Request): Promise<Session> {
     const outcome = record && hasEnded(record.state) ? tryReadOutcome(dir) : null;
     // A launch error is how a session that is gone shows itself; a paused job is waiting for its own resume.
     if (!record || !outcome || outcome.state === "paused" || outcome.error_type === "launch_error") continue;
+    if (await liveOwner(store, record)) continue;
     // A worker that could not be ended may still be writing to its session.
     if (outcome.cleanup.confirmed && canContinue(request, sessionOf(record))) return sessionOf(record);
   }

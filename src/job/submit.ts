@@ -35,6 +35,11 @@ function asRetried(ask: Ask, { follows }: Origin): Ask {
   return withManyFlagsOf(readJson(follows.dir.request, Request).asked.flags, ask);
 }
 
+function resumesMany({ follows }: Origin): boolean {
+  const record = follows?.action === "resume" && readRecord(follows.dir);
+  return record && (record.composite || record.part_of !== null);
+}
+
 /**
  * Checks a request and starts its job. Returns once the job is on disk and its lock is held.
  * `amend` has the last word on a job that follows another, inside the mutex of that one's thread.
@@ -49,8 +54,8 @@ export async function submit(options: JobOptions, amend = (draft: Draft): Draft 
   const ask = asRetried(given, origin);
   return withDrafter(origin, secrets, async (drafter) => {
     const draftOf: Drafter = async (one) => amend(await drafter(one));
-    if (!options.batch_file && !isMadeOfOthers(ask.flags))
+    if (!options.batch_file && !isMadeOfOthers(ask.flags) && !resumesMany(origin))
       return enter(origin.store, options, await draftOf(ask), secrets);
-    return (await import("./many/submit.ts")).submitMany(origin.store, options, ask, secrets, draftOf);
+    return (await import("./many/submit.ts")).submitMany(origin, options, ask, secrets, draftOf);
   });
 }

@@ -78,6 +78,8 @@ export const JobRecord = z.object({
   /** The ids of those others so far, and what the view calls them: `jobs` is a batch. */
   parts: z._default(z.array(z.string()), []),
   parts_are: z._default(z.nullable(z.enum(["attempts", "steps", "jobs"])), null),
+  /** The limit under which such a job was started, which holds for its parts. */
+  max_parallel: z.optional(z.number()),
 
   execution_workspace: z.nullable(ExecutionWorkspace),
   workspace: z.nullable(Workspace),

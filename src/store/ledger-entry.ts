@@ -69,7 +69,6 @@ export function parseLine(line: string): LedgerLine | null {
 }
 
 export function lineOf(dir: JobDir, record: JobRecord, outcome: Outcome | null): LedgerLine {
-  const cost = outcome?.total_cost_usd ?? null;
   return {
     job_id: record.job_id,
     first: !hasEnded(record.state),
@@ -95,10 +94,10 @@ export function lineOf(dir: JobDir, record: JobRecord, outcome: Outcome | null):
     started_at: record.started_at,
     finished_at: record.finished_at,
     duration_ms: outcome?.duration_ms ?? null,
-    total_cost_usd: cost,
+    total_cost_usd: outcome?.total_cost_usd ?? null,
     lineage_action: record.lineage?.action ?? null,
     part_of: record.part_of,
     composite: record.composite,
-    patch_cost_usd: patchCost(dir, record, cost),
+    patch_cost_usd: patchCost(dir, record, outcome),
   };
 }

@@ -1,20 +1,23 @@
 // One landing may mark several jobs as accepted: every round of a thread, or a job and its parts. It is one patch,
 // counted on the last round or on the whole.
-import type { JobRecord } from "../schema/job.ts";
-import { tryReadOutcome, tryReadRecord } from "./files.ts";
+import { hasEnded, type JobRecord } from "../schema/job.ts";
+import type { Outcome } from "../schema/outcome.ts";
+import { tryReadOutcome } from "./files.ts";
 import { type Job, loadJobs } from "./indexes.ts";
 import { lookUp } from "./lookup.ts";
-import { type JobDir, jobDir, jobDirAt } from "./paths.ts";
+import { isReader, ownersOf } from "./parts.ts";
+import { type JobDir, jobDirAt } from "./paths.ts";
 
 /** The cost of this job's accepted patch: null if unknown, and undefined if no patch is counted on this job. */
-export function patchCost(dir: JobDir, record: JobRecord, ownCost: number | null): number | null | undefined {
-  if (record.review !== "accepted") return undefined;
-  if (record.part_of !== null && tryReadRecord(jobDir(dir.store, record.part_of))?.review === "accepted") {
-    return undefined;
-  }
-  const isLater = (round: Job): boolean => round.record.created_at > record.created_at;
-  if (acceptedRounds(dir, record).some((round) => isLater(round) && round.record.part_of !== dir.id)) return undefined;
-  return withEarlierRounds(dir, record, ownCost);
+export function patchCost(dir: JobDir, record: JobRecord, outcome: Outcome | null): number | null | undefined {
+  const job = { dir, record };
+  if (record.review !== "accepted" || !hasPatch(job, outcome)) return undefined;
+  if (ownersOf(dir.store, record).some((whole) => whole.record.review === "accepted")) return undefined;
+  const takesOver = (round: Job): boolean =>
+    round.record.created_at > record.created_at &&
+    !ownersOf(dir.store, round.record).some((whole) => whole.dir.id === dir.id) &&
+    hasPatch(round, tryReadOutcome(round.dir));
+  return acceptedRounds(dir, record).some(takesOver) ? undefined : withEarlierRounds(job);
 }
 
 /** The accepted jobs whose `patchCost` may depend on this job's review. */
@@ -23,6 +26,10 @@ export function landedWith(dir: JobDir, record: JobRecord): Job[] {
   const partIds = [...(outcome?.attempts ?? []), ...(outcome?.steps ?? [])].map((part) => part.job_id);
   const parts = [...loadJobs(dir.store, partIds)].filter((part) => part.record.review === "accepted");
   return [...acceptedRounds(dir, record), ...parts];
+}
+
+function hasPatch(job: Job, outcome: Outcome | null): boolean {
+  return Boolean(outcome?.changed_files?.length) && !isReader(job);
 }
 
 /** A landing moves the thread's base, so rounds that share a base share a patch. */
@@ -36,18 +43,23 @@ function hasSameBase(a: JobRecord, b: JobRecord): boolean {
   return a.trees?.base === b.trees?.base;
 }
 
-/** Goes back through the rounds whose work is in this patch: to a retry, or to an earlier landing. */
-function withEarlierRounds(dir: JobDir, last: JobRecord, ownCost: number | null): number | null {
-  let total = ownCost;
-  let round = last;
-  while (total !== null && round.lineage && round.lineage.action !== "retry") {
-    const parentDir = jobDir(dir.store, jobDirAt(round.lineage.parent_job_path).id);
-    const parent = tryReadRecord(parentDir);
+/**
+ * Goes back through the rounds whose work is in this patch: to a retry, or to an earlier landing. A part costs what
+ * its whole did, with the attempts that lost and the steps that only read.
+ */
+function withEarlierRounds(last: Job): number | null {
+  const { store } = last.dir;
+  let total = 0;
+  for (let round = last; ; ) {
+    const payer = ownersOf(store, round.record).findLast(({ record }) => hasEnded(record.state)) ?? round;
+    const cost = tryReadOutcome(payer.dir)?.total_cost_usd ?? null;
+    if (cost === null) return null;
+    total += cost;
+    const { lineage } = payer.record;
+    if (!lineage || lineage.action === "retry") return total;
+    const [parent] = loadJobs(store, [jobDirAt(lineage.parent_job_path).id]);
     if (!parent) return null;
-    if (parent.review === "accepted" && !hasSameBase(parent, last)) break;
-    const cost = tryReadOutcome(parentDir)?.total_cost_usd ?? null;
-    total = cost === null ? null : total + cost;
+    if (parent.record.review === "accepted" && !hasSameBase(parent.record, last.record)) return total;
     round = parent;
   }
-  return total;
 }

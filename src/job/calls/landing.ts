@@ -74,7 +74,7 @@ export async function review(operation: Operation, options: CallOptions, caller:
   try {
     dirs = jobsMeant(named, operation, options.force ?? false);
     const fields = await exclusively(dirs, act, signal);
-    for (const dir of named) await settleParts(dir, operation);
+    await settleParts(named, dirs, operation);
     return { exitCode: EXIT.done, body: { ok: true, jobs: dirs.map(entryOf), conflicts: [], ...fields } };
   } catch (error) {
     const { type, message, details } = asRefusal(error, signal);

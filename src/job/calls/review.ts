@@ -1,16 +1,17 @@
-import { existsSync } from "node:fs";
 import type { CallOptions } from "../../schema/call-options.ts";
 import { hasEnded } from "../../schema/job.ts";
-import { type JobDir, jobDir } from "../../store/paths.ts";
+import { partsOf } from "../../store/parts.ts";
+import type { JobDir } from "../../store/paths.ts";
 import { currentRecord } from "../current.ts";
 import { type Caller, EXIT, namedJob, type Reply } from "./call.ts";
 
 /** A batch shows the patch of each of its jobs, and any other whole, until it has its own, its latest part's. */
 async function patchesOf(dir: JobDir): Promise<JobDir[]> {
-  const { parts, parts_are: kind, state } = await currentRecord(dir);
+  const record = await currentRecord(dir);
+  const { parts_are: kind, state } = record;
   if (kind === null || (kind !== "jobs" && hasEnded(state))) return [dir];
-  const shown = (kind === "jobs" ? parts : parts.slice(-1)).map((id) => jobDir(dir.store, id));
-  return (await Promise.all(shown.filter((part) => existsSync(part.record)).map(patchesOf))).flat();
+  const parts = partsOf({ dir, record }).map((part) => part.dir);
+  return (await Promise.all((kind === "jobs" ? parts : parts.slice(-1)).map(patchesOf))).flat();
 }
 
 export async function diff(options: CallOptions, caller: Caller): Promise<Reply> {

@@ -6,6 +6,7 @@ import { liveJobs } from "../../store/indexes.ts";
 import { ensureIndexed } from "../../store/rebuild.ts";
 import { currentRecord } from "../current.ts";
 import { journalsRoot, mendLanding } from "../landing/unfinished.ts";
+import { awaitsDaemon } from "../queue/tickets.ts";
 
 const JournalHead = z.object({ landing: z.object({ source_root: z.string() }) });
 
@@ -16,6 +17,7 @@ export async function settleLostJobs(store: string): Promise<void> {
     const journal = tryReadJson(join(journalsRoot(store), name), JournalHead);
     if (journal) await mendLanding(store, journal.landing.source_root);
   }
-  const unheld = [...liveJobs(store)].filter(({ dir, record }) => record.phase !== "unclaimed" && !isHeld(dir));
+  // A waiting part is lost with its whole, which may have died before it ever listed that part.
+  const unheld = [...liveJobs(store)].filter(({ dir, record }) => !awaitsDaemon(record) && !isHeld(dir));
   for (const { dir } of unheld) await currentRecord(dir).catch(() => {});
 }

@@ -3,28 +3,21 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { hasEnded, type JobRecord } from "../../schema/job.ts";
 import { digest } from "../../store/digest.ts";
-import { tryReadRecord } from "../../store/files.ts";
 import { isHeld } from "../../store/holder.ts";
 import { type Job, liveJobs } from "../../store/indexes.ts";
-import { jobDir } from "../../store/paths.ts";
+import { wholesOf } from "../../store/parts.ts";
 import { journalsRoot } from "../landing/unfinished.ts";
 
 export function endedBy({ state, finished_at, created_at }: JobRecord, time: number): boolean {
   return hasEnded(state) && Date.parse(finished_at ?? created_at) <= time;
 }
 
-/** The job that this one is a part of, the job that that one is a part of, and so on. */
-export function wholesOf(store: string, record: JobRecord): JobRecord[] {
-  const whole = record.part_of === null ? null : tryReadRecord(jobDir(store, record.part_of));
-  return whole ? [whole, ...wholesOf(store, whole)] : [];
-}
-
 /** Why a thread must be left alone now, or null. The caller holds the thread, so no job can join it meanwhile. */
 export function whyInUse(store: string, jobs: Job[]): string | null {
   const live = jobs.find(({ dir, record }) => !hasEnded(record.state) || isHeld(dir));
   if (live) return `job ${live.dir.id} of its thread has not ended`;
-  const whole = jobs.flatMap(({ record }) => wholesOf(store, record)).find(({ state }) => !hasEnded(state));
-  if (whole) return `it belongs to job ${whole.job_id}, which has not ended`;
+  const whole = jobs.flatMap(({ record }) => wholesOf(store, record)).find(({ record }) => !hasEnded(record.state));
+  if (whole) return `it belongs to job ${whole.dir.id}, which has not ended`;
   const isLanding = ({ record }: Job): boolean =>
     existsSync(`${journalsRoot(store)}/${digest(record.source.root)}.json`);
   if (jobs.some(isLanding)) return "a landing on its source is not finished";

@@ -5,13 +5,14 @@ import { hasEnded, type JobRecord } from "../../schema/job.ts";
 import { readRecord } from "../../store/files.ts";
 import { allJobDirs } from "../../store/find.ts";
 import { type Job, jobsOfThread } from "../../store/indexes.ts";
+import { wholesOf } from "../../store/parts.ts";
 import { ID_PATTERN, jobDir, jobsRoot } from "../../store/paths.ts";
 import { checkLedger, rebuildLedger } from "../../store/rebuild.ts";
 import { forgetJobs } from "../../store/remove.ts";
 import { ifThreadFree } from "./hold.ts";
 import { sweepLeftovers } from "./leftovers.ts";
 import { settleLostJobs } from "./lost.ts";
-import { endedBy, wholesOf, whyInUse } from "./needs.ts";
+import { endedBy, whyInUse } from "./needs.ts";
 import { Repositories } from "./repositories.ts";
 
 const HOUR_MS = 3_600_000;
@@ -57,9 +58,10 @@ function whyKept({ store, keepsPaused }: Order, record: JobRecord, cutoff: numbe
   if (keepsPaused && record.state === "paused") return "it is paused; add --force to prune it";
   if (!ID_PATTERN.test(record.thread_id)) return "its job.json is damaged";
   // A whole's cost and attempts are read from its parts.
-  const stays = (whole: JobRecord): boolean => !endedBy(whole, cutoff) || (keepsPaused && whole.state === "paused");
+  const stays = ({ record: whole }: Job): boolean =>
+    !endedBy(whole, cutoff) || (keepsPaused && whole.state === "paused");
   const whole = wholesOf(store, record).find(stays);
-  return whole ? `it belongs to job ${whole.job_id}, which stays` : null;
+  return whole ? `it belongs to job ${whole.dir.id}, which stays` : null;
 }
 
 function survey(order: Order, cutoff: number, report: Report, repositories: Repositories): Survey {
@@ -69,7 +71,7 @@ function survey(order: Order, cutoff: number, report: Report, repositories: Repo
     try {
       const record = readRecord(dir);
       repositories.note(record);
-      if (wholesOf(order.store, record).some((whole) => whole.workspace)) attempts.add(dir.id);
+      if (wholesOf(order.store, record).some((whole) => whole.record.workspace)) attempts.add(dir.id);
       if (hasEnded(record.state) && !endedBy(record, cutoff)) continue;
       const reason = hasEnded(record.state) ? whyKept(order, record, cutoff) : `it is ${record.state}`;
       if (reason) report.kept.push({ job_id: dir.id, reason });

@@ -1,9 +1,9 @@
 import { readOutcome } from "../../store/files.ts";
 import type { Job } from "../../store/indexes.ts";
+import { isReader } from "../../store/parts.ts";
 import type { Patch } from "../../workspace/landing/merge.ts";
 import { jobName } from "../next.ts";
 import { readNotes, standing } from "../review/notes.ts";
-import { isReader } from "../review/reader.ts";
 import { roundsOf } from "../thread.ts";
 import type { Bases } from "./bases.ts";
 import { jobFlags, Refusal } from "./refusal.ts";

@@ -1,6 +1,6 @@
 import type { Job } from "../../store/indexes.ts";
+import { isReader, ownersOf } from "../../store/parts.ts";
 import { dropFiles } from "../../workspace/drop.ts";
-import { isReader } from "../review/reader.ts";
 import { roundsOf } from "../thread.ts";
 
 export function endOf({ record }: Job): string {
@@ -10,8 +10,9 @@ export function endOf({ record }: Job): string {
 /** The job, last, after the unreviewed rounds that its review settles too. */
 export function settledBy(job: Job): Job[] {
   const { dir, record } = job;
+  const owners = ownersOf(dir.store, record).map((whole) => whole.dir.id);
   const isCovered = (round: Job): boolean =>
-    endOf(round) <= endOf(job) || (round.dir.id === record.part_of && round.record.trees?.end === record.trees?.end);
+    endOf(round) <= endOf(job) || (owners.includes(round.dir.id) && round.record.trees?.end === record.trees?.end);
   const earlier = roundsOf(job).filter(
     (round) => round.dir.id !== dir.id && round.record.review === "pending" && isCovered(round),
   );

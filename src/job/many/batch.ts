@@ -14,7 +14,7 @@ export async function batch(whole: Whole): Promise<Decision> {
     }
   };
   const total = whole.parts().length;
-  await Promise.all(Array.from({ length: Math.min(total, whole.request.max_parallel ?? DEFAULT_MAX_PARALLEL) }, lane));
+  await Promise.all(Array.from({ length: Math.min(total, whole.maxParallel() ?? DEFAULT_MAX_PARALLEL) }, lane));
   const fault = failed[0] && faultOfPart(failed[0]);
   const message = `${failed.length} of ${total} jobs are not ok: ${someOf(failed.map(({ dir }) => dir.id))}.`;
   return { lead: null, fault: fault ? { ...fault, message } : null };

@@ -1,22 +1,25 @@
-import { constants, copyFileSync, existsSync, writeFileSync } from "node:fs";
+import { constants, copyFileSync, rmSync, writeFileSync } from "node:fs";
+import { messageOf } from "../../schema/errors.ts";
 import type { JobRecord } from "../../schema/job.ts";
 import type { Outcome } from "../../schema/outcome.ts";
 import type { Request } from "../../schema/request.ts";
 import type { Fault } from "../../schema/worker-run.ts";
 import type { JobLock } from "../../store/job-lock.ts";
+import { isReader, partsOf } from "../../store/parts.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { noEvidence } from "../evidence.ts";
 import { overallCleanup } from "../judge.ts";
 import { handoffOf, outcomeOf, stateOf } from "../outcome.ts";
 import { stopJob } from "../stop.ts";
+import { workFiles } from "../work-files.ts";
 import type { Decision } from "./decision.ts";
 import { entryOf } from "./entry.ts";
 import { totalsOf } from "./totals.ts";
-import { type Ended, partsOf, readEnded } from "./whole.ts";
+import { type Ended, readEnded } from "./whole.ts";
 
 /** No part outlives its whole. */
 async function endParts(lock: JobLock, fault: Fault | null): Promise<Ended[]> {
-  const parts = partsOf(lock.dir, lock.record()).filter((part) => existsSync(part.record));
+  const parts = partsOf({ dir: lock.dir, record: lock.record() }).map(({ dir }) => dir);
   const word = fault?.type === "paused" ? "pause" : "cancel";
   const never = new AbortController().signal;
   // In turns of a few, since each may hold descriptors and a batch has up to a thousand.
@@ -34,7 +37,7 @@ function outcomeOfWhole(
   request: Request,
   record: JobRecord,
   parts: Ended[],
-  { lead, voice, fault }: Decision,
+  { lead, voice, fault, warnings = [] }: Decision,
 ): Outcome {
   const own = outcomeOf(dir, request, record, { ...noEvidence(), trouble: fault }, new Date());
   const measured = lead?.outcome ?? { ...own, changed_files: [], workspace_changes: [], diff_summary: null };
@@ -63,6 +66,7 @@ function outcomeOfWhole(
     summary: words.summary,
     findings: words.findings,
     open_risks: [...new Set([...measured.open_risks, ...words.open_risks])],
+    warnings: [...warnings, ...measured.warnings],
     lineage: record.lineage,
     cleanup: overallCleanup(parts.map(({ outcome }) => outcome.cleanup)),
     attempts: undefined,
@@ -72,9 +76,24 @@ function outcomeOfWhole(
   };
 }
 
+/** A copy that fails must not keep the whole from ending. The work is safe with its lead. */
+function takePatch(dir: JobDir, lead: Ended | null): Fault | null {
+  if (!lead) writeFileSync(dir.patch, "", { mode: 0o600 });
+  if (!lead?.outcome.artifacts.patch_path) return null;
+  try {
+    copyFileSync(lead.dir.patch, dir.patch, constants.COPYFILE_FICLONE);
+    return null;
+  } catch (error) {
+    rmSync(dir.patch, { force: true, recursive: true });
+    const message = `The patch could not be written: ${messageOf(error)}. Job ${lead.dir.id} has it.`;
+    return { type: "workspace_error", message };
+  }
+}
+
 function finish(lock: JobLock, request: Request, parts: Ended[], decision: Decision): void {
   const { dir } = lock;
   const { lead } = decision;
+  rmSync(workFiles(dir).reserve, { force: true });
   // Even a loser's process, if it could not be proved gone, may be spending or writing.
   const cleanup = overallCleanup(parts.map(({ outcome }) => outcome.cleanup));
   const unconfirmed: Fault | null = cleanup.confirmed
@@ -86,12 +105,10 @@ function finish(lock: JobLock, request: Request, parts: Ended[], decision: Decis
       lead.record;
     lock.update({ workspace, execution_workspace, trees, thread_id, iteration, session_id, runtime, provider, model });
   }
-  if (!lead) writeFileSync(dir.patch, "", { mode: 0o600 });
-  else if (lead.outcome.artifacts.patch_path) copyFileSync(lead.dir.patch, dir.patch, constants.COPYFILE_FICLONE);
-  const outcome = outcomeOfWhole(dir, request, lock.record(), parts, {
-    ...decision,
-    fault: decision.fault ?? unconfirmed,
-  });
+  const unwritten = takePatch(dir, lead);
+  const fault = decision.fault ?? unconfirmed ?? unwritten;
+  const whole = outcomeOfWhole(dir, request, lock.record(), parts, { ...decision, fault });
+  const outcome = unwritten ? { ...whole, artifacts: { ...whole.artifacts, patch_path: null } } : whole;
   lock.finish(outcome, handoffOf(request, outcome));
 }
 
@@ -102,7 +119,8 @@ export async function concludeWhole(lock: JobLock, request: Request, decision: D
 /** Ends a whole that was cut short. The work so far is that of its latest part with a patch of its own. */
 export async function abandonWhole(lock: JobLock, request: Request, fault: Fault): Promise<void> {
   const parts = await endParts(lock, fault);
-  const edited = parts.findLast(({ record }) => record.trees && record.trees.end !== record.trees.origin);
-  const lead = parts.findLast(({ record }) => record.thread_id === edited?.record.thread_id) ?? parts.at(-1);
+  const edited = parts.findLast((part) => part.record.trees?.end !== part.record.trees?.origin && !isReader(part));
+  const writer = edited ?? parts.findLast((part) => !isReader(part));
+  const lead = parts.findLast(({ record }) => record.thread_id === writer?.record.thread_id) ?? parts.at(-1);
   finish(lock, request, parts, { lead: lock.record().parts_are === "jobs" ? null : (lead ?? null), fault });
 }

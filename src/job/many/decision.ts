@@ -8,6 +8,7 @@ export interface Decision {
   /** The part whose words do, where that is another. */
   voice?: Ended;
   fault: Fault | null;
+  warnings?: string[];
 }
 
 export function faultOfPart({ outcome }: Ended): Fault | null {

@@ -1,7 +1,8 @@
 import { hasEnded, type JobRecord } from "../../schema/job.ts";
 import type { Outcome, Part } from "../../schema/outcome.ts";
-import { tryReadOutcome, tryReadRecord } from "../../store/files.ts";
-import { type JobDir, jobDir } from "../../store/paths.ts";
+import { tryReadOutcome } from "../../store/files.ts";
+import { partsOf } from "../../store/parts.ts";
+import type { JobDir } from "../../store/paths.ts";
 import type { View } from "../view.ts";
 
 export function entryOf(record: JobRecord, outcome: Outcome | null): Part {
@@ -18,11 +19,9 @@ export function entryOf(record: JobRecord, outcome: Outcome | null): Part {
 
 /** The parts of a job that has not ended, as they are now. */
 export function partsNow(dir: JobDir, whole: JobRecord): Part[] {
-  return whole.parts.flatMap((id) => {
-    const part = jobDir(dir.store, id);
-    const record = tryReadRecord(part);
-    return record ? [entryOf(record, hasEnded(record.state) ? tryReadOutcome(part) : null)] : [];
-  });
+  return partsOf({ dir, record: whole }).map(({ dir: part, record }) =>
+    entryOf(record, hasEnded(record.state) ? tryReadOutcome(part) : null),
+  );
 }
 
 /** A batch has no words and no patch of its own. Every job is listed, in a few words. */

@@ -45,11 +45,12 @@ export async function persist(whole: Whole): Promise<Decision> {
     return level === null ? null : { level };
   }
 
-  let part = await whole.runFirst();
+  let first = await whole.runFirst();
   for (;;) {
-    part = await new Repairs(whole).untilVerified(part);
+    const part = await new Repairs(whole).untilVerified(first);
     const flags = part.outcome.ok || !whole.request.asked.flags.escalate ? null : await nextRoute(part);
     if (!flags) return endsAs(part);
-    part = await whole.follow("retry", part, { flags, handoffs: tried });
+    // Not of a repair, whose further instruction is about files that a fresh attempt does not have.
+    first = await whole.follow("retry", first, { flags, handoffs: tried });
   }
 }

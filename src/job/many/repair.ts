@@ -35,11 +35,13 @@ export class Repairs {
     this.left = whole.request.asked.flags.repair ?? 0;
   }
 
-  /** One more round in the part's own session; null where none is left. */
+  /** One more round in the part's own session; null where none is left, or it brought nothing to go by. */
   async sendBack(part: Ended, text: string): Promise<Ended | null> {
     if (this.left === 0) return null;
     this.left--;
-    return this.whole.follow("resume", part, { delta: text });
+    const round = await this.whole.follow("resume", part, { delta: text });
+    // A worker that gives up often names the files of its earlier rounds. The earlier verdict still holds for them.
+    return round.outcome.error_type === "claim_mismatch" && changedNothing(round) ? null : round;
   }
 
   /** Sends a failed verdict back until it holds, the rounds are used up, or a round changes nothing. */

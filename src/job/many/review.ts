@@ -1,22 +1,27 @@
-// What reviewing a job made of others means for its parts.
+// What reviewing a job made of others means for its parts, and reviewing a part for its whole.
 import { hasEnded, type JobRecord } from "../../schema/job.ts";
-import { readRecord, tryReadOutcome, tryReadRecord } from "../../store/files.ts";
-import { type JobDir, jobDir } from "../../store/paths.ts";
+import { readRecord, tryReadOutcome } from "../../store/files.ts";
+import type { Job } from "../../store/indexes.ts";
+import { partsOf, wholesOf } from "../../store/parts.ts";
+import type { JobDir } from "../../store/paths.ts";
 import { setReview } from "../../store/review.ts";
 import type { Some } from "../landing/exclusive.ts";
 import { Refusal } from "../landing/refusal.ts";
-import { dropIfSettled } from "../landing/rounds.ts";
+import { dropIfSettled, settledBy } from "../landing/rounds.ts";
 import { readNotes, standing } from "../review/notes.ts";
-import { withThread } from "../thread.ts";
+import { roundsOf, withThread } from "../thread.ts";
 
 export type Operation = "accept" | "reject" | "undo";
+type Review = JobRecord["review"];
 
-function partsOf(dir: JobDir): { dir: JobDir; record: JobRecord }[] {
-  return readRecord(dir).parts.flatMap((id) => {
-    const part = jobDir(dir.store, id);
-    const record = tryReadRecord(part);
-    return record ? [{ dir: part, record }] : [];
-  });
+const REVIEW_AFTER: Record<Operation, Review> = { accept: "accepted", reject: "rejected", undo: "pending" };
+
+function jobAt(dir: JobDir): Job {
+  return { dir, record: readRecord(dir) };
+}
+
+function isEndedBatch({ record }: Job): boolean {
+  return record.parts_are === "jobs" && hasEnded(record.state);
 }
 
 function holds(dir: JobDir): boolean {
@@ -26,19 +31,12 @@ function holds(dir: JobDir): boolean {
 
 /** An ended batch stands for its jobs: to accept it lands those that are ok, together. */
 export function jobsMeant(named: Some<JobDir>, operation: Operation, isForced: boolean): Some<JobDir> {
-  const isMeant = ({ dir, record }: { dir: JobDir; record: JobRecord }): boolean => {
+  const isMeant = ({ dir, record }: Job): boolean => {
     if (operation === "accept") return record.review !== "rejected" && (isForced || holds(dir));
     return (record.review === "accepted") === (operation === "undo");
   };
-  const meant = named.flatMap((dir) => {
-    const { parts_are: kind, state } = readRecord(dir);
-    return kind === "jobs" && hasEnded(state)
-      ? partsOf(dir)
-          .filter(isMeant)
-          .map((part) => part.dir)
-      : [dir];
-  });
-  const [first, ...rest] = new Map(meant.map((dir) => [dir.path, dir])).values();
+  const meant = named.map(jobAt).flatMap((job) => (isEndedBatch(job) ? partsOf(job).filter(isMeant) : [job]));
+  const [first, ...rest] = new Map(meant.map(({ dir }) => [dir.path, dir])).values();
   if (!first)
     throw new Refusal(
       `The batch has no job to ${operation}.`,
@@ -47,19 +45,41 @@ export function jobsMeant(named: Some<JobDir>, operation: Operation, isForced: b
   return [first, ...rest];
 }
 
-/** After a review: a batch shows it, and the attempts that lost and the steps that only read give up their workspaces. */
-export async function settleParts(dir: JobDir, operation: Operation): Promise<void> {
-  const whole = readRecord(dir);
-  const review = operation === "undo" ? "pending" : operation === "accept" ? "accepted" : "rejected";
-  if (whole.parts_are === "jobs") setReview(dir, review);
-  for (const part of partsOf(dir)) {
-    const isReviewedItself = whole.parts_are === "jobs" || part.record.thread_id === whole.thread_id;
-    if (operation !== "undo" && !isReviewedItself && part.record.review === "pending") {
-      setReview(part.dir, whole.parts_are === "steps" ? review : "rejected");
-      await settleParts(part.dir, "reject");
+/** The parts outside a whole's own thread: its steps share its review, and the attempts that lost are rejected. */
+async function passOn(whole: Job): Promise<void> {
+  const { review, parts_are: kind, thread_id: threadId } = whole.record;
+  for (const { dir } of partsOf(whole).filter(({ record }) => record.thread_id !== threadId)) {
+    const part = jobAt(dir);
+    if (review === "pending") {
+      // One with a landing of its own was accepted by the caller, and not along with the whole.
+      if (part.record.review === "accepted" && !readNotes(dir).landing) setReview(dir, "pending");
+    } else if (part.record.review === "pending") {
+      const settled = settledBy(part);
+      for (const round of settled) setReview(round.dir, kind === "steps" ? review : "rejected");
+      for (const round of settled) await passOn(jobAt(round.dir));
       await withThread(dir.store, part.record.thread_id, () => dropIfSettled(part));
-    } else if (readRecord(part.dir).review === review) {
-      await settleParts(part.dir, operation);
     }
+  }
+}
+
+/** A batch awaits review as long as one of its jobs does. */
+function reviewOfBatch(batch: Job): Review {
+  const reviews = partsOf(batch).map(({ record }) => record.review);
+  return (["pending", "accepted"] as const).find((review) => reviews.includes(review)) ?? "rejected";
+}
+
+/** After the review of `reviewed`, for which the caller said `named`. A whole may be any round of their threads. */
+export async function settleParts(named: JobDir[], reviewed: JobDir[], operation: Operation): Promise<void> {
+  const batches = new Map<string, Job>();
+  for (const round of reviewed.map(jobAt).flatMap(roundsOf)) {
+    if (round.record.review === REVIEW_AFTER[operation]) await passOn(round);
+    for (const batch of wholesOf(round.dir.store, round.record).filter(isEndedBatch)) batches.set(batch.dir.id, batch);
+  }
+  for (const batch of batches.values()) {
+    const review = reviewOfBatch(batch);
+    // The jobs that a review of the batch left out are listed by themselves from then on.
+    const isNamed = named.some(({ id }) => id === batch.dir.id);
+    if (review !== "pending") setReview(batch.dir, review);
+    else if (isNamed || operation === "undo") setReview(batch.dir, REVIEW_AFTER[operation]);
   }
 }

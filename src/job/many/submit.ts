@@ -2,9 +2,10 @@ import { refuse } from "../../schema/errors.ts";
 import type { JobOptions } from "../../schema/job-options.ts";
 import type { Ask, Secrets } from "../../schema/request.ts";
 import type { JobDir } from "../../store/paths.ts";
-import { type Drafter, enter } from "../admit.ts";
+import { type Drafter, enter, type Origin } from "../admit.ts";
 import { launchJob, UNCLAIMED } from "../launch.ts";
 import { planBatch } from "./batch-file.ts";
+import { planResume } from "./go-on.ts";
 import { type Plan, planJob } from "./plan.ts";
 
 async function create(store: string, options: JobOptions, { draft, parts }: Plan, secrets: Secrets): Promise<JobDir> {
@@ -19,9 +20,12 @@ async function create(store: string, options: JobOptions, { draft, parts }: Plan
   });
 }
 
-/** Starts a job made of others. Its first parts are on disk too when this returns, waiting for it to start them. */
+/**
+ * Starts a job made of others, or the resume of one. Its first parts are on disk too when this returns, waiting for
+ * it to start them.
+ */
 export async function submitMany(
-  store: string,
+  { store, follows }: Origin,
   options: JobOptions,
   ask: Ask,
   secrets: Secrets,
@@ -31,6 +35,7 @@ export async function submitMany(
   if (namesSession && (options.batch_file || ask.flags.best_of || ask.flags.workflow_roles)) {
     refuse("--batch-file, --best-of and --workflow-roles give each job a new session.", "Leave the session flags out.");
   }
+  if (follows?.action === "resume") return create(store, options, await planResume(follows.dir, ask, draftOf), secrets);
   const plan = options.batch_file ? await planBatch(options.batch_file, ask, draftOf) : await planJob(ask, draftOf);
   return create(store, options, plan, secrets);
 }

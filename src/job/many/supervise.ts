@@ -3,6 +3,7 @@ import { Request, type Secrets } from "../../schema/request.ts";
 import { faultOf } from "../../schema/worker-run.ts";
 import { readJson } from "../../store/files.ts";
 import type { JobLock } from "../../store/job-lock.ts";
+import { reserveRoom } from "../conclude.ts";
 import { stopError } from "../stop-error.ts";
 import { batch } from "./batch.ts";
 import { bestOf } from "./best-of.ts";
@@ -27,10 +28,11 @@ export async function superviseWhole(lock: JobLock, secrets: Secrets): Promise<v
   void lock.startHeartbeat();
   const request = readJson(lock.dir.request, Request);
   lock.update({ state: "running", phase: "working", started_at: new Date().toISOString() });
-  await strategyOf(
-    lock,
-    request,
-  )(new Whole(lock, request, secrets, stopper.signal)).then(
+  const decide = async (): Promise<Decision> => {
+    reserveRoom(lock);
+    return strategyOf(lock, request)(new Whole(lock, request, secrets, stopper.signal));
+  };
+  await decide().then(
     (decision) => concludeWhole(lock, request, decision),
     (error: unknown) => {
       // Only the first reason stays; this one keeps any part that is still waiting from being started.

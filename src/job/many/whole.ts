@@ -2,7 +2,7 @@ import { DelegateError } from "../../schema/errors.ts";
 import type { JobRecord, Lineage } from "../../schema/job.ts";
 import type { Handoff, Outcome } from "../../schema/outcome.ts";
 import { type Ask, Request, type Secrets } from "../../schema/request.ts";
-import { readJson, readOutcome, readRecord } from "../../store/files.ts";
+import { readOutcome, readRecord, tryReadJson } from "../../store/files.ts";
 import type { JobLock } from "../../store/job-lock.ts";
 import { type JobDir, jobDir } from "../../store/paths.ts";
 import { enter, withDrafter } from "../admit.ts";
@@ -22,10 +22,6 @@ export interface Ended {
 
 export function readEnded(dir: JobDir): Ended {
   return { dir, record: readRecord(dir), outcome: readOutcome(dir) };
-}
-
-export function partsOf(dir: JobDir, record: JobRecord): JobDir[] {
-  return record.parts.map((id) => jobDir(dir.store, id));
 }
 
 interface Sequel {
@@ -51,15 +47,20 @@ export class Whole {
     this.signal = signal;
   }
 
+  /** The limit of the daemon that started this job or, with none, of whoever submitted it. */
+  maxParallel(): number | null {
+    return this.lock.record().max_parallel ?? this.request.max_parallel;
+  }
+
   parts(): JobDir[] {
-    return partsOf(this.lock.dir, this.lock.record());
+    return this.lock.record().parts.map((id) => jobDir(this.lock.dir.store, id));
   }
 
   /** Starts a part once it may run, and sleeps until it has ended. */
   async run(part: JobDir, signal: AbortSignal = this.signal): Promise<Ended> {
     const either = AbortSignal.any([signal, this.signal]);
     either.throwIfAborted();
-    await startUnclaimed(part, { limit: this.request.max_parallel, secrets: this.secrets, signal: either });
+    await startUnclaimed(part, { limit: this.maxParallel(), secrets: this.secrets, signal: either });
     return readEnded(await untilEnded(part, either));
   }
 
@@ -85,8 +86,10 @@ export class Whole {
     const origin = { store: dir.store, follows: { action, dir: parent.dir }, delta: delta ?? null };
     const part = await withDrafter(origin, this.secrets, async (draftOf) => {
       const { request, carried } = await draftOf(own);
-      const isFit = ({ job_id: id }: Handoff): boolean =>
-        mayHearOf(request, readJson(jobDir(dir.store, id).request, Request));
+      const isFit = ({ job_id: id }: Handoff): boolean => {
+        const earlier = tryReadJson(jobDir(dir.store, id).request, Request);
+        return earlier !== null && mayHearOf(request, earlier);
+      };
       const draft = {
         request: { ...request, handoffs: handoffs?.filter(isFit) ?? request.handoffs },
         carried: { ...carried, ...UNCLAIMED, part_of: dir.id },

@@ -17,6 +17,9 @@ interface Starter {
  * False where somebody else took or ended it first.
  */
 export async function startUnclaimed(dir: JobDir, { limit, secrets, signal }: Starter): Promise<boolean> {
+  const { phase, composite } = readRecord(dir);
+  if (phase !== "unclaimed") return false;
+  const forParts = composite && limit !== null && { max_parallel: limit };
   const start = async (claimSlot: () => void): Promise<boolean> => {
     const taken = await takeOver(dir, signal);
     try {
@@ -24,15 +27,13 @@ export async function startUnclaimed(dir: JobDir, { limit, secrets, signal }: St
       // Killed anywhere in here, we leave a job that is either still unclaimed or in its supervisor's hands.
       await handOver(taken.lock, secrets, (pid) => {
         claimSlot();
-        taken.lock.update({ state: "running", phase: "preparing", pid });
+        taken.lock.update({ state: "running", phase: "preparing", pid, ...forParts });
       });
       return true;
     } finally {
       taken?.done();
     }
   };
-  const { phase, composite } = readRecord(dir);
-  if (phase !== "unclaimed") return false;
   // A job made of others needs no slot: its parts do.
   return limit === null || composite ? start(() => {}) : withFreeSlot(dir, limit, signal, start);
 }

@@ -5,6 +5,7 @@ import type { Verification, VerificationRun } from "../../schema/verification.ts
 import type { Change } from "../../schema/workspace.ts";
 import { readJson, readOutcome } from "../../store/files.ts";
 import type { Job } from "../../store/indexes.ts";
+import { partsOf } from "../../store/parts.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { currentRecord } from "../current.ts";
 import { roundsOf } from "../thread.ts";
@@ -91,6 +92,18 @@ function facts({ record }: Job, outcome: Outcome, { landing, undone_at: undoneAt
   ]);
 }
 
+/** The rounds, each whole after all of its parts. */
+function withParts(rounds: Job[]): Job[] {
+  const all = (job: Job): Job[] => [...partsOf(job).flatMap(all), job];
+  const inWhole = new Set(
+    rounds
+      .flatMap(partsOf)
+      .flatMap(all)
+      .map(({ dir }) => dir.id),
+  );
+  return rounds.filter(({ dir }) => !inWhole.has(dir.id)).flatMap(all);
+}
+
 function round(job: Job, at: number): string {
   const { dir, record } = job;
   const heading = `## ${record.composite ? "As a whole" : `Round ${record.iteration}`}: job ${dir.id}`;
@@ -98,6 +111,7 @@ function round(job: Job, at: number): string {
   if (!hasEnded(record.state)) return paragraphs(heading, `Still ${record.state}.`, asked);
   const outcome = readOutcome(dir);
   const notes = readNotes(dir);
+  if (record.parts_are === "jobs") return paragraphs(heading, facts(job, outcome, notes));
   return paragraphs(
     heading,
     facts(job, outcome, notes),
@@ -120,5 +134,5 @@ export async function reportOf(dir: JobDir): Promise<string> {
     `Source: ${span(source.cwd)}`,
     lineage && `A ${lineage.action} of ${span(lineage.parent_job_path)}`,
   ]);
-  return `${paragraphs(`# Report: ${span(title)}`, about, ...rounds.map(round))}\n`;
+  return `${paragraphs(`# Report: ${span(title)}`, about, ...withParts(rounds).map(round))}\n`;
 }

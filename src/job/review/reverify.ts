@@ -15,6 +15,7 @@ import { carryOver, markStart } from "../../workspace/snapshot.ts";
 import type { Place } from "../commands.ts";
 import { currentRecord } from "../current.ts";
 import { overallCleanup } from "../judge.ts";
+import { rolesOwed } from "../many/unfinished.ts";
 import { check } from "../steps/check.ts";
 import { setUp } from "../steps/prepare.ts";
 import { roundsOf, withThread } from "../thread.ts";
@@ -60,10 +61,19 @@ function faultNow(outcome: Outcome, request: Request, verification: Verification
   return fails ? { type: "verification_failed", message: verification.reason ?? "A check failed." } : null;
 }
 
+function stepsNotRun(job: Job): Fault | null {
+  const roles = rolesOwed(job, job.record.thread_id);
+  if (roles.length === 0) return null;
+  const message = `The checks pass now, but the workflow had ended at them and still owes its ${roles.join(", ")}. Go on with --resume-job ${job.dir.id} and these checks.`;
+  return { type: "verification_failed", message };
+}
+
 async function verifyAgain(job: Job, options: CallOptions, signal: AbortSignal): Promise<void> {
   const { dir, record } = job;
   const { workspace, trees } = record;
   const outcome = readOutcome(dir);
+  if (record.parts_are === "jobs")
+    refuse(`Job ${dir.id} is a batch, which has no patch of its own.`, "Name one of its jobs.");
   if (!workspace || !trees?.end || outcome.artifacts.patch_path === null) {
     refuse(`Job ${dir.id} left no patch to verify.`, "Go on with --resume-job or --retry-job.");
   }
@@ -83,7 +93,7 @@ async function verifyAgain(job: Job, options: CallOptions, signal: AbortSignal):
     // Not whole, so that the base is run again too: a remembered pass may be what is in doubt.
     const { verification } = await check(place, { base, end, left, isWhole: false, logPrefix }, cleanups);
     signal.throwIfAborted();
-    const fault = faultNow(outcome, request, verification, overallCleanup(cleanups));
+    const fault = faultNow(outcome, request, verification, overallCleanup(cleanups)) ?? stepsNotRun(job);
     const entry = {
       at: new Date().toISOString(),
       ok: fault === null,

@@ -1,0 +1,31 @@
+// How a job made of others and its parts find each other. One that was pruned is left out.
+import * as z from "zod/mini";
+import type { JobRecord } from "../schema/job.ts";
+import { tryReadJson } from "./files.ts";
+import { type Job, loadJobs } from "./indexes.ts";
+
+/** One field of request.json: a view should not pay for loading the whole shape. */
+const MayEdit = z.object({ execution_policy: z.object({ allow_edits: z.boolean() }) });
+
+export function partsOf({ dir, record }: Job): Job[] {
+  return [...loadJobs(dir.store, record.parts)];
+}
+
+/** The job that this one is a part of, the job that that one is a part of, and so on. */
+export function wholesOf(store: string, { part_of: id }: JobRecord): Job[] {
+  return [...loadJobs(store, id === null ? [] : [id])].flatMap((whole) => [whole, ...wholesOf(store, whole.record)]);
+}
+
+/** The wholes for whose one result this job worked. A batch is none: each of its jobs stands alone. */
+export function ownersOf(store: string, record: JobRecord): Job[] {
+  return wholesOf(store, record).filter((whole) => whole.record.parts_are !== "jobs");
+}
+
+/** A reader has no patch of its own, even on the files of a job that has. A whole is what its lead is. */
+export function isReader(job: Job): boolean {
+  const { dir, record } = job;
+  if (!record.composite) return tryReadJson(dir.request, MayEdit)?.execution_policy.allow_edits === false;
+  const lead =
+    record.parts_are !== "jobs" && partsOf(job).findLast((part) => part.record.thread_id === record.thread_id);
+  return lead ? isReader(lead) : false;
+}
