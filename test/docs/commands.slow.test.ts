@@ -8,7 +8,7 @@ import { commandsIn, unscriptedProject } from "../support/unscripted.ts";
 /** The service managers' own commands, and the plugin's install, which test/package runs on the real claude. */
 const NOT_OURS = /^(systemctl|loginctl|launchctl|claude plugin) /;
 /** These run until they are stopped. */
-const STAYS = / --(daemon|ui|watch)\b/;
+const STAYS = / --(daemon|ui|watch)\b(?! --job)/;
 
 const pages = ["README.md", "SKILL.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
   .filter((name) => name.endsWith(".md"))
