@@ -64,6 +64,18 @@ test("somebody else's skill is refused, and nothing is written", async () => {
   expect(readdirSync(join(box.home, ".codex"))).toEqual(["skills"]);
 });
 
+test("the MCP server is given the variables that a job from the shell would log in with", async () => {
+  const box = await newBox();
+  box.write(box.home, { ".codex/config.toml": '[model_providers.mine]\nenv_key = "MINE_KEY"\n' });
+  const env = { CLAUDE_CODE_USE_BEDROCK: "1", AWS_PROFILE: "work", CCC_P_TOKEN: "ccc-secret", UNRELATED_TOKEN: "x" };
+  await box.cli(["--install", "codex"], { env });
+  const text = box.read(box.home, ".codex/config.toml");
+  expect(parseToml(text).mcp_servers.delegate.env_vars).toEqual(
+    expect.arrayContaining(["MINE_KEY", "CLAUDE_CODE_USE_BEDROCK", "AWS_PROFILE", "CCC_P_TOKEN"]),
+  );
+  expect(text).not.toMatch(/ccc-secret|UNRELATED/);
+});
+
 const add = (text) => withServer(text, "config.toml", ["node", "cli.js"], ["A"]);
 
 test("what the user put in the server's entry outlasts a new install", () => {

@@ -2,6 +2,7 @@
 import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
 import { loadProfiles } from "../../runtime/profiles.ts";
+import { isTransportVariable } from "../../runtime/worker-env.ts";
 import { refuse } from "../../schema/errors.ts";
 import { unlessEmpty } from "./changes.ts";
 import { removeTable, setKeys } from "./toml-table.ts";
@@ -21,6 +22,14 @@ const VARIABLES = `
   GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL OPENROUTER_API_KEY
   HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS`;
 
+/** With the transport's own: what a cloud's login, or ccc, needs. These are named only where they are set. */
+const OF_A_LOGIN = /^(AWS_\w+|GOOGLE_CLOUD_\w+|CLOUD_ML_REGION|GEMINI_CLI_HOME|OPENCODE_CONFIG(_DIR)?|CCC_.+_TOKEN)$/;
+
+const Provider = z.object({
+  env_key: z.optional(z.string()),
+  env_http_headers: z.optional(z.record(z.string(), z.string())),
+});
+const Providers = z.object({ model_providers: z.record(z.string(), Provider) });
 const Server = z.object({
   command: z.optional(z.string()),
   args: z.optional(z.array(z.string())),
@@ -31,11 +40,21 @@ const Server = z.object({
 const Config = z.object({ mcp_servers: z.optional(z.object({ delegate: z.optional(Server) })) });
 type Server = z.infer<typeof Server>;
 
-/** Names only, with those that the user's providers refer to. No value is ever written. */
-export async function serverVariables(named: string | undefined): Promise<string[]> {
+/** Names only, with those that the user's providers refer to and those of their login. No value is ever written. */
+export async function serverVariables(named: string | undefined, env: NodeJS.ProcessEnv): Promise<string[]> {
   const { providers } = await loadProfiles(named);
   const referred = Array.from(JSON.stringify(providers).matchAll(/\$\{(\w+)\}/g), ([, name = ""]) => name);
-  return [...VARIABLES.trim().split(/\s+/), ...referred];
+  const inUse = Object.keys(env).filter((name) => isTransportVariable(name) || OF_A_LOGIN.test(name));
+  return [...VARIABLES.trim().split(/\s+/), ...referred, ...inUse.sort()];
+}
+
+/** A codex worker takes its provider from this same file. */
+function providerVariables(text: string): string[] {
+  const providers = Providers.safeParse(parse(text, { integersAsBigInt: "asNeeded" })).data?.model_providers ?? {};
+  return Object.values(providers).flatMap(({ env_key: key, env_http_headers: headers = {} }) => [
+    ...(key ? [key] : []),
+    ...Object.values(headers),
+  ]);
 }
 
 function serverIn(text: string, path: string): Server | undefined {
@@ -77,7 +96,7 @@ export function withServer(
     args: [...args, ...(flags ?? ["--mcp", "--wait-timeout-seconds", String(Math.floor(timeout * WAIT_SHARE))])],
     default_tools_approval_mode: old?.default_tools_approval_mode ?? "approve",
     tool_timeout_sec: timeout,
-    env_vars: [...new Set([...(old?.env_vars ?? []), ...variables])],
+    env_vars: [...new Set([...(old?.env_vars ?? []), ...variables, ...providerVariables(text)])],
   });
   try {
     parse(edited, { integersAsBigInt: "asNeeded" });

@@ -50,7 +50,9 @@ export async function planCodex(options: CallOptions, env: NodeJS.ProcessEnv): P
   const config = join(codexHome(env), "config.toml");
   const skill = join(codexHome(env), "skills", "delegate");
   const absolute = absoluteCommand(env);
-  const variables = adds ? await serverVariables(options.runtime_config ?? env.CLAUDE_DELEGATE_RUNTIME_CONFIG) : [];
+  const variables = adds
+    ? await serverVariables(options.runtime_config ?? env.CLAUDE_DELEGATE_RUNTIME_CONFIG, env)
+    : [];
   return {
     changes: [
       planChange(config, "the MCP server, [mcp_servers.delegate]", (text) =>
