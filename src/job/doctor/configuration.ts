@@ -3,6 +3,7 @@ import type { CallOptions } from "../../schema/call-options.ts";
 import { maxParallel } from "../queue/limit.ts";
 import { loadSettings } from "../settings/load.ts";
 import { type Check, type Finding, findingOf, fine, type Patient } from "./finding.ts";
+import { looseNames } from "./loose-names.ts";
 import { trialRequest } from "./trial.ts";
 
 export function profilesOf(options: CallOptions, env: NodeJS.ProcessEnv): Promise<Profiles> {
@@ -39,10 +40,13 @@ export const checkProfiles: Check = async (patient) => {
   return findings;
 };
 
-export const checkSettings: Check = async ({ source, env }) => {
+export const checkSettings: Check = async ({ source, env, profiles }) => {
   if (!source) return [];
-  const { warnings } = await loadSettings(source, env);
-  if (warnings.length === 0) return [fine("settings", "The project's settings, if any, are valid.")];
+  const settings = await loadSettings(source, env);
   const remedy = "Edit that file; --config shows what counts.";
-  return warnings.map((message) => ({ name: "settings", status: "warning", message, remedy }));
+  const findings = [
+    ...settings.warnings.map((message): Finding => ({ name: "settings", status: "warning", message, remedy })),
+    ...looseNames(settings, profiles),
+  ];
+  return findings.length > 0 ? findings : [fine("settings", "The project's settings, if any, are valid.")];
 };

@@ -2,17 +2,23 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { readUserSetup } from "../../runtime/codex/config.ts";
+import type { Route } from "../../schema/request.ts";
 import { askProgram } from "./ask-program.ts";
 
 /** `found` says where the login is. Neither it nor `isMissing` is set where that cannot be told. */
-interface Login {
+export interface Login {
   found?: string;
   isMissing?: boolean;
+  /** In place of the runtime's usual one. */
+  remedy?: string;
 }
 
 interface LoginCheck {
   /** Each of these is a login by itself. */
   variables: string[];
+  /** Where the user's settings choose a provider with a key of its own, no other login counts. */
+  ofOwnProvider?(route: Route, env: NodeJS.ProcessEnv): Promise<Login | null>;
   look(bin: string, env: NodeJS.ProcessEnv): Promise<Login>;
   remedy: string;
 }
@@ -35,6 +41,14 @@ const claude: LoginCheck = {
 
 const codex: LoginCheck = {
   variables: ["CODEX_API_KEY"],
+  async ofOwnProvider(route, env) {
+    const user = await readUserSetup(route, { env, providerEnv: {} });
+    const [name, provider] = Object.entries(user.settings.model_providers ?? {})[0] ?? [];
+    const variable = provider?.env_key;
+    if (!variable) return null;
+    if (user.env[variable]?.trim()) return { found: `the key of its provider "${name}"` };
+    return { isMissing: true, remedy: `Export ${variable}, which its provider "${name}" takes its key from.` };
+  },
   async look(bin, env) {
     const config = join(env.CODEX_HOME || join(homedir(), ".codex"), "config.toml");
     if (mentions(config, /^\s*model_provider\s*=\s*["'](?!openai["'])/m)) return {};

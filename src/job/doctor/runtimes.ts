@@ -2,10 +2,10 @@ import { homedir } from "node:os";
 import { findProgram } from "../../process/find-program.ts";
 import type { RuntimeProfile } from "../../runtime/profiles.ts";
 import { messageOf } from "../../schema/errors.ts";
-import type { Request } from "../../schema/request.ts";
+import type { Request, Route } from "../../schema/request.ts";
 import { ANSWER_SECONDS, askProgram } from "./ask-program.ts";
 import { type Check, compareVersions, type Finding, findingOf, fine } from "./finding.ts";
-import { LOGINS } from "./logins.ts";
+import { LOGINS, type Login } from "./logins.ts";
 import { trialRequest } from "./trial.ts";
 
 interface Runtime {
@@ -52,12 +52,18 @@ async function checkLogin({ name: runtime, bin, request }: Runtime, env: NodeJS.
   if (!check) return [];
   const name = `login:${runtime}`;
   const variable = check.variables.find((variable) => env[variable]?.trim());
-  const { found, isMissing } = variable ? { found: variable } : await check.look(bin, env);
+  const own = request?.route.provider === null ? await check.ofOwnProvider?.(request.route, env) : null;
+  const login: Login = own ?? (variable ? { found: variable } : await check.look(bin, env));
+  const { found, isMissing, remedy = check.remedy } = login;
   if (found) return [fine(name, `${runtime} has a login in ${found}.`)];
-  const { remedy } = check;
   if (!isMissing)
     return [
-      { name, status: "note", message: `Whether ${runtime} has a login cannot be told without a request.`, remedy },
+      {
+        name,
+        status: "note",
+        message: `Whether ${runtime} has a login cannot be told without a request.`,
+        remedy: `Nothing, if it runs by hand. Otherwise: ${remedy}`,
+      },
     ];
   // A provider or --settings may bring a login of its own.
   const isNeeded = request !== null && request.route.provider === null && request.asked.settings === null;
@@ -88,6 +94,11 @@ async function checkRuntime(
   return [version, ...(await checkLogin(runtime, env).catch((error) => [findingOf(`login:${name}`, error, "note")]))];
 }
 
+function routeInWords({ runtime, worker, provider, model }: Route): string {
+  const named = Object.entries({ worker, provider, model }).filter(([, name]) => name);
+  return [runtime, ...named.map(([kind, name]) => `${kind} ${name}`)].join(", ");
+}
+
 /** Only the runtime that a job would take is needed; trouble with any other is no problem. */
 export const checkRuntimes: Check = async ({ options, env, source, profiles }) => {
   if (!profiles) return [];
@@ -95,7 +106,7 @@ export const checkRuntimes: Check = async ({ options, env, source, profiles }) =
   let request: Request | null = null;
   try {
     request = source && (await trialRequest(options, env));
-    if (request) job.push(fine("job", `A job here would run on ${request.route.runtime}.`));
+    if (request) job.push(fine("job", `A job here would run on ${routeInWords(request.route)}.`));
   } catch (error) {
     job.push(findingOf("job", error));
   }

@@ -97,6 +97,23 @@ test("each broken file or variable is named once, and stops no other check", asy
   ]);
 });
 
+test("an unset key of codex's own provider is a problem, and a name that leads nowhere a warning", async () => {
+  const box = await boxWithOnlyClaude();
+  box.write(box.home, {
+    ".codex/config.toml": 'model_provider = "mine"\n[model_providers.mine]\nenv_key = "MINE_KEY"\n',
+  });
+  const repo = box.repo({
+    ".claude/delegate.toml": '[roles.mine]\nlevel = "hevy"\n[tiers.grunt]\nworker = "opencod"\n',
+  });
+  const flags = ["--worker", "codex", "--runtime-bin", join(runtimesBin, "codex")];
+  box.env.CODEX_API_KEY = "for-another-provider";
+  const unset = await doctor(box, repo, ...flags);
+  expect(unset.of["login:codex"]).toMatchObject({ status: "problem", remedy: expect.stringContaining("MINE_KEY") });
+  expect(unset.stdout).toMatch(/roles\.mine\.level names .*hevy.*tiers\.grunt\.worker names .*opencod/s);
+  box.env.MINE_KEY = "mine-0123456789";
+  expect((await doctor(box, repo, ...flags)).named("problem")).toEqual([]);
+});
+
 test("--fix ends lost jobs, clears stray worktrees and closes the store, and leaves what is the user's", async () => {
   const box = await boxWithOnlyClaude();
   const repo = box.repo();
