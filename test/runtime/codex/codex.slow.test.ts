@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import builtIn from "../../../profiles/workers.json" with { type: "json" };
 import { script } from "../../support/box.ts";
 import { done } from "../../support/project.ts";
 import {
@@ -178,4 +179,34 @@ test("in the user's own home, which a keyring login needs, their hooks still do 
   expect((await box.run(box.repo(), [done()], ...READER)).json).toMatchObject({ ok: true });
   expect(existsSync(join(box.home, ".codex", "sessions"))).toBe(true);
   expect(existsSync(trapOf(box))).toBe(false);
+});
+
+// The models of the built-in levels are offered one tool, which runs JavaScript that calls the others.
+test("a tier's model, which calls its tools from code, is guarded too and has no web or sub-agents", async () => {
+  const box = await boxOn("codex");
+  const call = (tool: string, input: unknown) => ({
+    tool: "exec",
+    input: `await tools.${tool}(${JSON.stringify(input)})`,
+  });
+  const add = (path: string) => call("apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+x\n*** End Patch`);
+  const steps = [
+    { tool: "exec", input: "text('TOOLS ' + ALL_TOOLS.map((tool) => tool.name).join())" },
+    call("exec_command", { cmd: "git push" }),
+    add("outside.txt"),
+    add("src/new.txt"),
+    done(),
+  ];
+  const packet = JSON.stringify({ objective: script(steps), allowed_writes: ["src"] });
+  const { json } = await box.cli(["--task-packet-json", packet, "--tier", "grunt", "--fallback", "--no-verify"], {
+    cwd: box.repo(),
+  });
+  expect(json).toMatchObject({
+    ok: true,
+    model: builtIn.workers.codex.light.fallback,
+    changed_files: ["src/new.txt"],
+    boundary: { denied_commands: ["git push", expect.stringContaining("outside.txt")] },
+  });
+  const tools = /TOOLS (\w[\w,]+)/.exec(sent(box))?.[1];
+  expect(tools).toContain("exec_command");
+  expect(tools).not.toMatch(/web|agent/);
 });
