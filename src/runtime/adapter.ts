@@ -77,7 +77,7 @@ export interface LaunchPlan {
 export interface Adapter {
   /** Refuses, before a job exists, what this runtime could not keep. */
   check(request: Request, env: Pick<Launch, "env" | "providerEnv" | "settingsEnv">): Promise<void>;
-  /** The model that the user's own settings choose, for a job that names none. */
-  ownModel?(request: Request, env: Pick<Launch, "env" | "providerEnv">): Promise<string | undefined>;
+  /** The models that the user's own settings choose: for a job that names none, or beside the one it names. */
+  ownModels(request: Request, env: Pick<Launch, "env" | "providerEnv">): Promise<(string | undefined)[]>;
   plan(launch: Launch): Promise<LaunchPlan>;
 }

@@ -96,6 +96,8 @@ export const Route = z.object({
   /** How far the runtime profile opens codex's sandbox, for a job with a full shell. */
   sandbox_mode: z.optional(SandboxMode),
   network_access: z.optional(z.boolean()),
+  /** For a runtime that may pick a model by itself: patterns for those that must be sent nothing. */
+  barred_models: z.optional(texts),
   /** What the model and the effort were chosen by, where anything was. */
   worker: z.optional(z.string()),
   level: z.optional(z.string()),

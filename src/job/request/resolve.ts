@@ -11,7 +11,7 @@ import { maxParallel } from "../queue/limit.ts";
 import { resolveRoute } from "../settings/level.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
 import { modelsOf } from "../settings/own-models.ts";
-import { trainingModelAmong } from "../settings/privacy.ts";
+import { trainingModelAmong, withModelsBarred } from "../settings/privacy.ts";
 import { withReach } from "../settings/reach.ts";
 import { checkReads, missingReads } from "../settings/reads.ts";
 import type { Descent } from "./inherit.ts";
@@ -20,8 +20,6 @@ import { chooseRole, withoutInheritedWrites } from "./role.ts";
 
 const TIMEOUT_SECONDS = 1800;
 const STALL_SECONDS = 900;
-const UNKNOWN_MODEL =
-  "opencode picks this job's model, so training_models could not be checked; with no login it picks a free one. Name one with --model or --config defaultModel=provider/model.";
 
 /** Naming a tool turns it on, whatever `workerPermissions` says. */
 function permissionsOf(settings: Settings, tools: string[] | null, mayEdit: boolean): Request["permissions"] {
@@ -37,13 +35,9 @@ async function bound(
   env: NodeJS.ProcessEnv,
   descent?: Descent,
 ): Promise<Request> {
-  const models = await modelsOf(request, env);
-  const model = trainingModelAmong(models, settings.trainingModels);
+  const model = trainingModelAmong(await modelsOf(request, env), settings.trainingModels);
   const staysPublic = descent && descent.action !== "retry" && descent.parent.execution_policy.only_paths !== null;
-  if (!model && !staysPublic) {
-    const isBlind = request.route.adapter === "opencode" && models.length === 0;
-    return withReach(isBlind ? { ...request, warnings: [UNKNOWN_MODEL, ...request.warnings] } : request, settings, env);
-  }
+  if (!model && !staysPublic) return withReach(withModelsBarred(request, settings.trainingModels), settings, env);
   return (await import("../settings/public-only.ts")).publicOnly(request, settings, model, descent);
 }
 

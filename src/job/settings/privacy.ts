@@ -1,19 +1,16 @@
 // A model that may train on what it is sent gets only what the project has marked public.
 import { refuse } from "../../schema/errors.ts";
+import { isModelAmong } from "../../schema/model-matcher.ts";
 import type { Request } from "../../schema/request.ts";
 
-function matches(pattern: string, model: string): boolean {
-  const glob = pattern
-    .trim()
-    .replace(/[\\^$.+()[\]{}|]/g, "\\$&")
-    .replaceAll("?", ".")
-    .replace(/\*+/g, ".*");
-  // With or without its provider in front, and with or without a suffix such as [1m] or :high.
-  return new RegExp(`(^|/)${glob}(\\[.*\\]|[:#@][\\w.-]+)?$`, "i").test(model.trim());
+export function trainingModelAmong(models: string[], patterns: string[]): string | undefined {
+  return models.find((model) => isModelAmong(model, patterns));
 }
 
-export function trainingModelAmong(models: string[], patterns: string[]): string | undefined {
-  return models.find((model) => patterns.some((pattern) => matches(pattern, model)));
+/** With no model named, or one that is gone, opencode picks one when it starts; with no login, a free one. */
+export function withModelsBarred(request: Request, patterns: string[]): Request {
+  const { route } = request;
+  return route.adapter === "opencode" ? { ...request, route: { ...route, barred_models: patterns } } : request;
 }
 
 function seesTheSame(one: Request, other: Request | null): boolean {

@@ -6,6 +6,7 @@ import type { Adapter, Launch, LaunchPlan } from "../adapter.ts";
 import { mayUse, TOOLS_OF } from "../tools.ts";
 import { inheritedDenyRules, userConfigDir } from "./deny-rules.ts";
 import { eventReader } from "./events.ts";
+import { ownModels } from "./own-models.ts";
 import { resultSchemaFor } from "./result-schema.ts";
 import { chooseTransport } from "./transport.ts";
 
@@ -161,5 +162,6 @@ export const claude: Adapter = {
     chooseTransport(request, given);
     await inheritedDenyRules(request.source, request.source.root, given.env);
   },
+  ownModels,
   plan,
 };

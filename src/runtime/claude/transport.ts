@@ -1,6 +1,6 @@
 import type { ClaudeSettings } from "../../schema/claude-settings.ts";
 import { refuse } from "../../schema/errors.ts";
-import type { Request } from "../../schema/request.ts";
+import type { Request, Route } from "../../schema/request.ts";
 import type { Launch } from "../adapter.ts";
 import { isTransportVariable, omitVariables, withoutCallerCredentials } from "../worker-env.ts";
 
@@ -18,6 +18,11 @@ interface Transport {
   needsOwnHome: boolean;
 }
 
+/** ccc goes to its default provider unless a base URL is already set. */
+export function goesViaCcc(route: Route, env: NodeJS.ProcessEnv): boolean {
+  return route.native_provider !== null || (route.takes_providers && !route.provider && !env.ANTHROPIC_BASE_URL);
+}
+
 /** Decides where the model's requests go and with which credential, so that nothing of the caller's goes along. */
 export function chooseTransport(
   request: Request,
@@ -25,9 +30,7 @@ export function chooseTransport(
 ): Transport {
   const { route } = request;
   const asked = request.asked.settings?.values ?? {};
-  // ccc goes to its default provider unless a base URL is already set.
-  const viaCcc =
-    route.native_provider !== null || (route.takes_providers && !route.provider && !given.env.ANTHROPIC_BASE_URL);
+  const viaCcc = goesViaCcc(route, given.env);
   const hasProvider = route.provider !== null || viaCcc;
 
   const conflicts = (name: string): boolean =>

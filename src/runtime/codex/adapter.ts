@@ -177,8 +177,8 @@ export const codex: Adapter = {
     checkPromptSize(request.delta_prompt ?? request.goal);
     await readUserSetup(route, given);
   },
-  async ownModel({ route }, given): Promise<string | undefined> {
-    return (await readUserSetup(route, given)).settings.model;
+  async ownModels({ route }, given): Promise<(string | undefined)[]> {
+    return route.model === null ? [(await readUserSetup(route, given)).settings.model] : [];
   },
   plan,
 };

@@ -96,9 +96,10 @@ export const gemini: Adapter = {
     effortOverrides(request.route.effort, null);
     await readUserSetup(request, given);
   },
-  async ownModel(request, given): Promise<string | undefined> {
+  async ownModels(request, given): Promise<(string | undefined)[]> {
+    if (request.route.model !== null) return [];
     const { env, settings } = await readUserSetup(request, given);
-    return env.GEMINI_MODEL || settings.model?.name;
+    return [env.GEMINI_MODEL || settings.model?.name];
   },
   plan,
 };

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -51,6 +52,12 @@ function projectInstructions({ root, cwd }: Launch): string[] {
   return [named("AGENTS.md"), named("CLAUDE.md")].find((paths) => paths.length > 0) ?? [];
 }
 
+/** opencode notes the project's id in the user's git folder, from a worktree too, and can work it out again. */
+function projectNote({ source }: Request): string[] {
+  const path = source.git_common_dir && join(source.git_common_dir, "opencode");
+  return path && !existsSync(path) ? [path] : [];
+}
+
 async function pluginOptions(launch: Launch, shellEnv: PluginOptions["shellEnv"]): Promise<PluginOptions> {
   const { request } = launch;
   return {
@@ -60,6 +67,7 @@ async function pluginOptions(launch: Launch, shellEnv: PluginOptions["shellEnv"]
     withheld: ["Edit", "Write"].filter((tool) => !mayUseTool(request, "edit", tool)).map((tool) => tool.toLowerCase()),
     maxTurns: request.execution_policy.max_turns,
     maxBudget: request.execution_policy.max_budget_usd,
+    barredModels: request.route.barred_models ?? [],
     shellEnv,
   };
 }
@@ -128,6 +136,7 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
       [join(configFolder, "package-lock.json")]: JSON.stringify({ packages: { "": PLUGIN_PACKAGE } }),
       ...(request.system_prompt && { [systemPromptPath]: request.system_prompt }),
     },
+    discard: projectNote(request),
     secrets: user.secrets,
     writable: {
       folders: [
@@ -157,10 +166,11 @@ export const opencode: Adapter = {
       );
     await readUserSetup(route, given);
   },
-  async ownModel({ route }, given): Promise<string | undefined> {
+  async ownModels({ route }, given): Promise<(string | undefined)[]> {
+    if (route.model !== null) return [];
     const { agent, settings, env } = await readUserSetup(route, given);
     const configured = agent.model ?? settings.model;
-    return configured?.replace(/\{env:(\w+)\}/g, (_, name: string) => env[name] ?? "") || lastUsedModel(env);
+    return [configured?.replace(/\{env:(\w+)\}/g, (_, name: string) => env[name] ?? "") || (await lastUsedModel(env))];
   },
   plan,
 };

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type * as z from "zod/mini";
+import { isModelAmong } from "../../schema/model-matcher.ts";
 import { clipStart } from "../../schema/text.ts";
 import type { Fault, Usage } from "../../schema/worker-run.ts";
 import type { Launch, LaunchPlan, WorkerEvent } from "../adapter.ts";
@@ -11,6 +12,13 @@ import { type Failure, Line, type PluginNote, type Step, type ToolInput, type To
 
 /** A longer wait is a spent quota, which opencode would sit out in silence. */
 const LONGEST_RETRY_SECONDS = 120;
+
+function barredModel(model: string): Fault {
+  return {
+    type: "launch_error",
+    message: `opencode picked ${model}, which may train on what it is sent (training_models), so it was sent nothing. Name another with --model, or name this one to give it public_paths alone.`,
+  };
+}
 
 /** Reads `opencode run --format json` and the notes of our plugin. opencode has no final event, so one is made here. */
 export function eventReader({ request, cwd, guard }: Launch): Pick<LaunchPlan, "read" | "atExit"> {
@@ -93,6 +101,7 @@ export function eventReader({ request, cwd, guard }: Launch): Pick<LaunchPlan, "
         const first: WorkerEvent[] = session === null ? [{ kind: "session", id: event.session }] : [];
         session ??= event.session;
         modelOf.set(event.session, event);
+        if (isModelAmong(event.model, request.route.barred_models ?? [])) return stop(barredModel(event.model));
         if (event.priced || maxBudget === null) return first;
         const message = `opencode knows no price for ${event.model}, so max_budget_usd cannot be kept. Give the model a "cost" in opencode.json, or bound the job with max_turns.`;
         return [...first, ...stop({ type: "launch_error", message })];

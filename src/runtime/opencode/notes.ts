@@ -11,6 +11,8 @@ export interface PluginOptions {
   withheld: string[];
   maxTurns: number | null;
   maxBudget: number | null;
+  /** Patterns for the models that must be sent nothing. */
+  barredModels: string[];
   /** The caller's values of the variables that we changed for opencode; null for one that was not set. */
   shellEnv: Record<string, string | null>;
 }

@@ -1,6 +1,7 @@
 // Runs inside opencode, which calls every export. It puts the guard before each tool call, and reports what
 // `opencode run` is silent about: tool starts, retries, streaming, and sub-agents' steps.
 import { spawn } from "node:child_process";
+import { isModelAmong } from "../../schema/model-matcher.ts";
 import { type Note, PLUGIN_VARIABLE, type PluginOptions } from "./notes.ts";
 
 declare const Bun: {
@@ -106,7 +107,9 @@ export default async function guardPlugin(): Promise<Hooks> {
       refusePastBound();
       mainSession ??= session;
       const priced = Boolean(model.cost?.input || model.cost?.output);
-      report({ note: "request", session, model: `${model.providerID}/${model.id}`, priced });
+      const name = `${model.providerID}/${model.id}`;
+      report({ note: "request", session, model: name, priced });
+      if (isModelAmong(name, options.barredModels)) throw new Error("The model may train on what it is sent.");
       if (!priced && options.maxBudget !== null) throw new Error("The model has no price to keep a budget by.");
     },
     async "tool.execute.before"({ tool, callID: id }, { args }): Promise<void> {

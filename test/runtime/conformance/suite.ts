@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { type Box, script, until } from "../../support/box.ts";
@@ -104,6 +104,8 @@ export function conformance(runtime: Runtime) {
   test("a read-only job cannot write, nor can its resume; an empty answer is not ok", TIMEOUT, async () => {
     const box = await boxOn(runtime);
     const repo = box.repo();
+    const files = () => readdirSync(repo, { recursive: true }).sort();
+    const before = files();
     const shell = { claude: "Bash", codex: "exec_command", gemini: "run_shell_command", opencode: "bash" }[runtime];
     const command = "echo x > by-shell.txt";
     const attempts = [
@@ -117,6 +119,7 @@ export function conformance(runtime: Runtime) {
     const next = (await resume(box, json.job_id, [...attempts, { say: "" }])).json;
     expect(next).toMatchObject({ ok: false, error_type: "protocol_error" });
     expect(next.error_message).toMatch(/empty answer|without a typed result/);
+    expect(files()).toEqual(before);
     expect(box.git(repo, "status", "--porcelain", "--ignored")).toBe("");
   });
 

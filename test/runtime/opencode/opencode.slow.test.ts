@@ -94,6 +94,21 @@ test(
   },
 );
 
+test("a training model that opencode picks by itself is sent nothing", TIMEOUT, async () => {
+  const box = await boxOn("opencode");
+  const mine = {
+    npm: "@ai-sdk/openai-compatible",
+    options: { baseURL: `${box.model.url}/v1`, apiKey: USERS_KEY },
+    models: { "big-free": {} },
+  };
+  box.write(box.home, {
+    ".config/opencode/opencode.jsonc": JSON.stringify({ enabled_providers: ["mine"], provider: { mine } }),
+  });
+  const { json } = await box.run(box.repo(), [done()], "--no-verify");
+  expect(json).toMatchObject({ error_type: "launch_error", error_message: expect.stringContaining("mine/big-free") });
+  expect(box.model.requests).toEqual([]);
+});
+
 test("a spent quota ends the job at once, and a broken guard sends no prompt", TIMEOUT, async () => {
   const box = await boxOn("opencode");
   const repo = box.repo();
