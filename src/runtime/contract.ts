@@ -20,8 +20,9 @@ async function compile(schema: JsonSchema): Promise<ValidateFunction> {
 
 /** Refuses a caller's schema that no result could be checked against. */
 export async function checkSchema(schema: JsonSchema, what: string): Promise<void> {
+  const hint = /draft-0[34]/.test(String(schema.$schema)) ? "Write it in draft 7 or later." : "Correct it.";
   await compile(schema).catch((error: unknown) =>
-    refuse(`${what} is not a usable JSON Schema: ${messageOf(error)}.`, "Correct it."),
+    refuse(`${what} is not a usable JSON Schema: ${messageOf(error)}.`, hint),
   );
 }
 

@@ -4,9 +4,14 @@ import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { miscased } from "../schema/check-shape.ts";
 import type { JsonSchema } from "../schema/request.ts";
+import { isUnicodePattern } from "./schema-parts.ts";
+
+const regExp = Object.assign((pattern: string) => new RegExp(pattern, isUnicodePattern(pattern) ? "u" : ""), {
+  code: "RegExp",
+});
 
 // With "log", a keyword that ajv does not know is reported to the logger and then passed over.
-const OPTIONS = { strict: false, strictSchema: "log", validateFormats: false } as const;
+const OPTIONS = { strict: false, strictSchema: "log", validateFormats: false, code: { regExp } } as const;
 
 /** Throws for a schema that is none. With no `$schema`, the keywords say which draft is meant. */
 export function compileSchema({ $schema, ...schema }: JsonSchema): ValidateFunction {

@@ -1,50 +1,104 @@
 import { JsonSchema } from "../../schema/request.ts";
+import { isUnicodePattern, targetOf } from "../schema-parts.ts";
 
-// claude takes strict draft-07 with an object at the root, and exits on any other keyword. It gets that part of the
+// claude takes strict draft-07 with an object at the root, and exits on anything else. It gets that part of the
 // caller's schema, which is never the stricter one; the result is checked against the whole afterwards.
 
-const PLAIN = new Set(
-  "type enum const title description default examples required minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern minItems maxItems uniqueItems minProperties maxProperties".split(
-    " ",
-  ),
+const words = (text: string): Set<string> => new Set(text.split(" "));
+const PLAIN = words(
+  "type enum const title description default examples required minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern minItems maxItems uniqueItems minProperties maxProperties",
 );
-const HOLDS_SCHEMAS = new Set(
-  "items additionalItems additionalProperties contains propertyNames allOf anyOf oneOf not if then else".split(" "),
+const HOLDS_SCHEMAS = words(
+  "items additionalItems additionalProperties contains propertyNames allOf anyOf oneOf not if then else",
 );
-const NAMES_SCHEMAS = new Set("properties patternProperties definitions $defs".split(" "));
+const NAMES_SCHEMAS = words("properties patternProperties");
+const NEVER_SENT = words(
+  "prefixItems minContains maxContains dependencies dependentRequired dependentSchemas unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef",
+);
+/** Under these, a part that lets more through makes the whole let less through. */
+const INVERTING = words("oneOf not if then else");
 const WRAPPER_KEY = "value";
+/** What the Messages API takes as the name of a tool's parameter. */
+const PARAMETER = /^[\w.-]{1,64}$/;
 
-function reduce(node: unknown, rootPointer: string): unknown {
-  if (Array.isArray(node)) return node.map((item) => reduce(item, rootPointer));
-  const schema = JsonSchema.safeParse(node).data;
-  if (!schema) return node;
-  const kept: JsonSchema = {};
-  for (const [key, value] of Object.entries(schema)) {
+/** The rules of one schema that claude would refuse, or read as stricter than they are. */
+function unsendable(schema: JsonSchema, root: JsonSchema): string[] {
+  const names = Object.keys(Object(schema.properties));
+  const hasBadPattern = Object.keys(Object(schema.patternProperties)).some(
+    (pattern) => !isUnicodePattern(pattern) || names.some((name) => new RegExp(pattern, "u").test(name)),
+  );
+  const faults = {
+    $ref: "$ref" in schema && targetOf(String(schema.$ref), root) === undefined,
+    pattern: !isUnicodePattern(String(schema.pattern)),
+    patternProperties: hasBadPattern,
+    additionalProperties: hasBadPattern,
     // Beside prefixItems, `items` speaks only of the entries after them.
-    if (key === "items" && "prefixItems" in schema) continue;
-    if (PLAIN.has(key)) kept[key] = value;
-    else if (HOLDS_SCHEMAS.has(key)) kept[key] = reduce(value, rootPointer);
-    else if (key === "$ref" && /^#(\/|$)/.test(String(value))) kept[key] = rootPointer + String(value).slice(1);
-    else if (NAMES_SCHEMAS.has(key)) {
-      const named = Object.entries(JsonSchema.safeParse(value).data ?? {});
-      kept[key] = Object.fromEntries(named.map(([name, child]) => [name, reduce(child, rootPointer)]));
+    items: "prefixItems" in schema,
+    additionalItems: !Array.isArray(schema.items),
+    contains: schema.minContains === 0,
+    if: !("then" in schema || "else" in schema),
+  };
+  const isFaulty = (key: string): boolean =>
+    key === "then" || key === "else" ? !("if" in schema) : Object.hasOwn(faults, key) && Reflect.get(faults, key);
+  return Object.keys(schema).filter((key) => NEVER_SENT.has(key) || isFaulty(key));
+}
+
+/** `root` as claude takes it, with whatever it refers to gathered in `definitions`. */
+function reduce(root: JsonSchema, loosely: boolean): { top: unknown; definitions: JsonSchema; isExact: boolean } {
+  const definitions: JsonSchema = {};
+  const names = new Map<unknown, string>();
+  let isExact = true;
+
+  function refer(ref: string): string {
+    const target = targetOf(ref, root);
+    const name = names.get(target) ?? `${ref.replace(/.*\W/, "")}_${names.size}`;
+    if (!names.has(target)) {
+      names.set(target, name);
+      definitions[name] = visit(target);
     }
+    return `#/definitions/${name}`;
   }
-  if (schema.nullable === true && kept.type) kept.type = [...new Set([kept.type, "null"].flat())];
-  return kept;
+
+  function visit(node: unknown): unknown {
+    if (Array.isArray(node)) return node.map(visit);
+    const schema = JsonSchema.safeParse(node).data;
+    if (!schema) return node;
+    const lost = unsendable(schema, root);
+    if (lost.length > 0) isExact = false;
+    const kept: JsonSchema = {};
+    for (const [key, value] of Object.entries(schema).filter(([name]) => !lost.includes(name))) {
+      if (loosely && key === "oneOf" && !schema.anyOf) kept.anyOf = visit(value);
+      else if (loosely && INVERTING.has(key)) lost.push(key);
+      else if (PLAIN.has(key)) kept[key] = value;
+      else if (HOLDS_SCHEMAS.has(key)) kept[key] = visit(value);
+      else if (key === "$ref") kept[key] = refer(String(value));
+      else if (NAMES_SCHEMAS.has(key))
+        kept[key] = Object.fromEntries(Object.entries(Object(value)).map(([name, child]) => [name, visit(child)]));
+    }
+    if (schema.nullable === true && kept.type) kept.type = [...new Set([kept.type, "null"].flat())];
+    // The result is still held to these, so the model must hear of them.
+    const rules = JSON.stringify(Object.fromEntries(lost.map((key) => [key, schema[key]])));
+    if (lost.length > 0) kept.description = `${kept.description ?? ""} Must also meet ${rules}`.trim();
+    return kept;
+  }
+
+  const top = visit(root);
+  return { top, definitions, isExact };
 }
 
 /** The schema to send, and how to get the caller's value out of the answer. */
 export function resultSchemaFor(schema: JsonSchema): { sent: unknown; unwrap(answer: unknown): unknown } {
+  const exact = reduce(schema, false);
+  const { top, definitions } = exact.isExact ? exact : reduce(schema, true);
+  const shared = Object.keys(definitions).length > 0 && { definitions };
   // The Messages API takes no union at the root of a tool's input.
-  const isPlainObject = schema.type === "object" && !["oneOf", "anyOf", "allOf"].some((key) => key in schema);
-  if (isPlainObject) return { sent: reduce(schema, "#"), unwrap: (answer) => answer };
+  const isPlainObject =
+    schema.type === "object" &&
+    !["oneOf", "anyOf", "allOf", "nullable"].some((key) => schema[key]) &&
+    Object.keys(Object(schema.properties)).every((name) => PARAMETER.test(name));
+  if (isPlainObject) return { sent: { ...Object(top), ...shared }, unwrap: (answer) => answer };
   return {
-    sent: {
-      type: "object",
-      properties: { [WRAPPER_KEY]: reduce(schema, `#/properties/${WRAPPER_KEY}`) },
-      required: [WRAPPER_KEY],
-    },
+    sent: { type: "object", properties: { [WRAPPER_KEY]: top }, required: [WRAPPER_KEY], ...shared },
     unwrap: (answer) => JsonSchema.safeParse(answer).data?.[WRAPPER_KEY],
   };
 }
