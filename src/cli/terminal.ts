@@ -30,6 +30,7 @@ async function warnIfUnattended(dir: JobDir): Promise<void> {
 /** The caller at a command line. `finish` clears whatever progress was shown. */
 export function terminalCaller(): Caller & { finish(): void } {
   let redraw: NodeJS.Timeout | undefined;
+  let interrupted: Promise<unknown> | undefined;
   return {
     get out() {
       return stdout();
@@ -39,9 +40,12 @@ export function terminalCaller(): Caller & { finish(): void } {
       for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => interruption.abort());
       return interruption.signal;
     },
-    onStarted(dir): void {
+    onStarting(): void {
       // Once only: a second Ctrl-C stops the waiting, while the cancel goes on.
-      process.once("SIGINT", () => void cancel(dir));
+      interrupted ??= new Promise((resolve) => process.once("SIGINT", resolve));
+    },
+    onStarted(dir): void {
+      void interrupted?.then(() => cancel(dir));
       process.stderr.on("error", () => {}).write(`claude-delegate: job ${dir.id} at ${dir.path}\n`);
       if (tryReadRecord(dir)?.phase === "unclaimed") void warnIfUnattended(dir);
     },

@@ -21,6 +21,8 @@ export interface Caller {
   signal?: AbortSignal;
   /** For a call that does work of its own: from now on Ctrl-C aborts this signal, and does not end the process. */
   catchInterrupts?(): AbortSignal;
+  /** A job is about to be published, and `onStarted` follows unless that fails. */
+  onStarting?(): void;
   /** A job was started, and this call will now wait for it. */
   onStarted?(dir: JobDir): void;
   /** The jobs that this call is about to wait for. */

@@ -29,8 +29,12 @@ function asFeedback(dir: JobDir, draft: Draft): Draft {
 export async function feedback(options: CallOptions, caller: Caller): Promise<Reply> {
   const named = namedJob(options, "--feedback");
   const resume = { ...options, resume_job: named.path, delta_prompt: options.feedback };
-  const dir = await submit(resume, (draft) => asFeedback(named, draft));
-  if (options.wait_timeout_seconds === 0) return { exitCode: EXIT.done, body: await describeJob(dir, options.full) };
+  const waits = options.wait_timeout_seconds !== 0;
+  const dir = await submit(resume, (draft) => {
+    if (waits) caller.onStarting?.();
+    return asFeedback(named, draft);
+  });
+  if (!waits) return { exitCode: EXIT.done, body: await describeJob(dir, options.full) };
   caller.onStarted?.(dir);
   return waitFor(dir, options, caller);
 }

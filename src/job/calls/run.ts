@@ -8,7 +8,10 @@ export async function submitOnly(options: CallOptions): Promise<Reply> {
 }
 
 export async function submitAndWait(options: CallOptions, caller: Caller): Promise<Reply> {
-  const dir = await submit(options);
+  const dir = await submit(options, (draft) => {
+    caller.onStarting?.();
+    return draft;
+  });
   caller.onStarted?.(dir);
   return (await import("./wait.ts")).waitFor(dir, options, caller);
 }

@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { newBox, until } from "../../support/box.ts";
+import { root } from "../../../scripts/setup.mjs";
+import { newBox, script, until } from "../../support/box.ts";
 import { isAlive } from "../../support/processes.ts";
 import { done } from "../../support/project.ts";
 import { STAND_IN } from "../../support/stand-in.ts";
@@ -49,3 +51,11 @@ test.concurrent.for(["SIGKILL", "SIGTERM", "SIGHUP"] as const)(
     expect((await box.cli(["--cancel", "--job", job])).json).toMatchObject({ ok: true, changed_files: ["a.txt"] });
   },
 );
+
+test("a SIGINT while the job is being published cancels it", async () => {
+  const box = await newBox();
+  const node = [process.execPath, `--import=${new URL("interrupt-at-publish.mjs", import.meta.url)}`];
+  const flags = ["--cwd", box.repo(), "--prompt", script([{ hang: true }]), ...STAND_IN];
+  const run = await box.exec([...node, join(root, "dist/cli.js"), ...flags]);
+  expect(run).toMatchObject({ code: 1, json: { state: "cancelled" } });
+});
