@@ -14,13 +14,24 @@ function isSecret(name: string, value: string): boolean {
   );
 }
 
-/** `--settings`, split into what may be stored and the secrets of its `env`. */
+/** Named so that it goes, with the helper, where a provider is chosen. */
+const HELPER_VARIABLE = "ANTHROPIC_HELPER_KEY";
+const ECHOED_KEY = /^\s*(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) +(['"]?)(\w[\w.+/=:-]*)\1\s*$/;
+
+/** `--settings`, split into what may be stored and the secrets of its `env` and its key helper. */
 export async function readSettings(given: string): Promise<{ settings: StoredSettings; secrets: Secrets }> {
   const file = given.trimStart().startsWith("{") ? null : resolve(given);
   checkSize(Buffer.byteLength(given), "--settings", LIMITS.settings);
   const json = file ? await readUserJson(file, "--settings", LIMITS.settings) : parseUserJson(given, "--settings");
   const values = checkShape(ClaudeSettings, json, file ? `--settings ${file}` : "--settings");
   const secrets: Secrets = {};
+  // A worker gets no MCP servers, and their entries hold tokens.
+  delete values.mcpServers;
+  const echoed = ECHOED_KEY.exec(values.apiKeyHelper ?? "")?.[2];
+  if (echoed) {
+    secrets[HELPER_VARIABLE] = echoed;
+    values.apiKeyHelper = `echo "$${HELPER_VARIABLE}"`;
+  }
   for (const [name, value] of Object.entries(values.env ?? {})) {
     if (!isSecret(name, String(value))) continue;
     secrets[name] = String(value);
