@@ -14,12 +14,12 @@ const MOST_PARTS = 5;
 export async function describeJob(dir: JobDir, full = false): Promise<View> {
   const record = await currentRecord(dir);
   if (!hasEnded(record.state)) {
-    const view = liveView(record, dir.path, nextCommands(dir, record, null));
     const notice = awaitsDaemon(record) && !isDaemonRunning(dir.store) && { warnings: [NO_DAEMON] };
-    if (full) return { ...view, ...record, ...notice };
-    if (record.parts_are === "jobs") return { ...batchView(view, partsNow(dir, record)), ...notice };
+    const viewWith = (beside: object): View => liveView(record, dir.path, beside, nextCommands(dir, record, null));
+    if (full) return { ...viewWith({}), ...record, ...notice };
+    if (record.parts_are === "jobs") return { ...batchView(viewWith({}), partsNow(dir, record)), ...notice };
     const parts = record.parts_are && { [record.parts_are]: partsNow(dir, record).slice(-MOST_PARTS) };
-    return { ...view, ...parts, ...notice };
+    return viewWith({ ...parts, ...notice });
   }
   return describeEnded(dir, record, full, false);
 }

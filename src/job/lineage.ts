@@ -87,10 +87,11 @@ function fork({ dir }: Parent, request: Request): Draft {
 }
 
 /** The further instruction where the caller gives none. */
-function impliedDelta(action: Lineage["action"], { record, request }: Parent, own: Ask): string | null {
+function impliedDelta(action: Lineage["action"], { dir, record, request }: Parent, own: Ask): string | null {
   // A resumed session hears only what is new, so a new goal is that too.
   if (own.packet.goal !== undefined) return action === "resume" ? own.packet.goal : null;
-  const wasHeard = record.session_id !== null && Boolean(record.trees?.start);
+  const wasLetIn = !["launch_error", "auth_error"].includes(readHandoff(dir).failure?.error_type ?? "");
+  const wasHeard = record.session_id !== null && Boolean(record.trees?.start) && wasLetIn;
   return action === "retry" || !wasHeard ? request.delta_prompt : null;
 }
 

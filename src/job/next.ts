@@ -1,30 +1,61 @@
-import type { JobRecord } from "../schema/job.ts";
+import { existsSync } from "node:fs";
+import * as z from "zod/mini";
+import { SESSION_GONE } from "../schema/errors.ts";
+import { hasEnded, type JobRecord } from "../schema/job.ts";
 import type { Outcome } from "../schema/outcome.ts";
 import { shellQuote } from "../schema/text.ts";
+import { tryReadJson, tryReadRecord } from "../store/files.ts";
+import { lookUp } from "../store/lookup.ts";
 import { isReader } from "../store/parts.ts";
-import { type JobDir, storeRoot } from "../store/paths.ts";
+import { type JobDir, jobDir, storeRoot } from "../store/paths.ts";
+
+/** A few fields of request.json: a view should not pay for loading the whole shape. */
+const Asked = z.object({
+  max_iterations: z.number(),
+  is_feedback: z.optional(z.boolean()),
+  asked: z.object({
+    settings: z.nullable(z.object({ file: z.nullable(z.string()), secret_env: z.array(z.string()) })),
+  }),
+});
 
 /** How to name a job in a command: by its id where that alone would find it. */
 export function jobName(dir: JobDir): string {
   return storeRoot(undefined, process.env) === dir.store ? dir.id : shellQuote(dir.path);
 }
 
-function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
-  const job = jobName(dir);
-  const hasPatch = Boolean(outcome.changed_files?.length);
-  const diff = hasPatch ? [`--diff --job ${job}`] : [];
-  const feedback = `--feedback 'what to change' --job ${job}`;
-  if (outcome.jobs) return outcome.jobs.some(({ ok }) => ok) ? [`--diff --job ${job}`, `--accept --job ${job}`] : [];
+/** The commands that start a job from this one. Secrets given inline were never stored, so they are asked for again. */
+function sequels(dir: JobDir, rounds: JobDir[]): Record<"resume" | "fork" | "retry" | "feedback", string> {
+  const request = tryReadJson(dir.request, Asked);
+  const settings = request?.asked.settings;
+  const lacksSecrets = settings?.file === null && settings.secret_env.some((name) => !(name in process.env));
+  const job = `${jobName(dir)}${lacksSecrets ? " --settings 'the same JSON'" : ""}`;
+  const given = rounds.filter(
+    (round) => tryReadJson(round.request, Asked)?.is_feedback && !tryReadRecord(round)?.composite,
+  );
+  const retry = `--retry-job ${job}`;
+  return {
+    resume: `--resume-job ${job}`,
+    fork: `--fork-job ${job}`,
+    retry,
+    feedback: request && given.length >= request.max_iterations ? retry : `--feedback 'what to change' --job ${job}`,
+  };
+}
+
+function afterFailure(dir: JobDir, record: JobRecord, outcome: Outcome, rounds: JobDir[], diff: string[]): string[] {
+  const { resume, fork, retry, feedback } = sequels(dir, rounds);
   switch (outcome.error_type) {
     case null:
-      return hasPatch && record.workspace?.mode !== "shared" && !isReader({ dir, record })
-        ? [...diff, `--accept --job ${job}`]
-        : diff;
+      return diff;
     case "workspace_error":
     case "launch_error":
     case "auth_error":
-    case "internal_error":
-      return [`--retry-job ${job}`];
+    case "internal_error": {
+      if (outcome.error_message?.startsWith(SESSION_GONE)) return record.trees?.end ? [fork, retry] : [retry];
+      // A retry starts from the source, and would leave the work so far behind.
+      const hasWork = outcome.changed_files === null ? record.trees?.start : diff.length > 0;
+      const goesOn = record.lineage !== null && record.lineage.action !== "retry";
+      return hasWork || goesOn ? [resume, ...diff] : [retry];
+    }
     case "rate_limited":
     case "runtime_error":
     case "timeout":
@@ -33,7 +64,7 @@ function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
     case "paused":
     case "supervisor_lost":
     case "cleanup_unconfirmed":
-      return [`--resume-job ${job}`, ...diff];
+      return [resume, ...diff];
     case "protocol_error":
     case "worker_reported":
     case "claim_mismatch":
@@ -41,18 +72,31 @@ function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
     case "verification_failed":
       // The check failed without the patch too, so the worker may not be at fault.
       return outcome.verification.verdict === "broken_before"
-        ? [`--reverify --verify 'a narrower check' --job ${job}`, feedback]
+        ? [`--reverify --verify 'a narrower check' --job ${jobName(dir)}`, feedback]
         : [...diff, feedback];
     case "boundary_violation":
-      return [...diff, `--retry-job ${job}`];
+      return [...diff, retry];
   }
+}
+
+function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
+  const job = jobName(dir);
+  const diff = outcome.changed_files?.length ? [`--diff --job ${job}`] : [];
+  if (!existsSync(record.source.root)) return diff;
+  if (outcome.jobs) return outcome.jobs.some(({ ok }) => ok) ? [`--diff --job ${job}`, `--accept --job ${job}`] : [];
+  if (outcome.ok && diff.length === 0) return [];
+  const rounds = [...lookUp(dir.store, { threadId: record.thread_id })].map((id) => jobDir(dir.store, id));
+  // While a later round is at work, the thread can be neither landed nor resumed.
+  const live = rounds.find((round) => round.id !== dir.id && !hasEnded(tryReadRecord(round)?.state ?? "finished"));
+  if (live) return [`--wait --job ${jobName(live)}`];
+  if (!outcome.ok) return afterFailure(dir, record, outcome, rounds, diff);
+  return record.workspace?.mode === "shared" || isReader({ dir, record }) ? diff : [...diff, `--accept --job ${job}`];
 }
 
 /** The one or two commands that make sense now. */
 export function nextCommands(dir: JobDir, record: JobRecord, outcome: Outcome | null): string[] {
-  const job = jobName(dir);
   if (record.review !== "pending") return [];
-  return (outcome ? afterEnd(dir, record, outcome) : [`--wait --job ${job}`]).map(
+  return (outcome ? afterEnd(dir, record, outcome) : [`--wait --job ${jobName(dir)}`]).map(
     (flags) => `claude-delegate ${flags}`,
   );
 }

@@ -18,7 +18,12 @@ interface Room {
   entryLength: number;
   /** For the worker's answer, an error and a failing check's output. */
   proseLength: number;
+  /** Fields that are left out, since their paths cannot be cut. */
+  without?: RegExp;
 }
+
+const PLACES = /^(execution_workspace|lineage|artifacts)$/;
+const PLACES_AND_LOGS = /^(execution_workspace|lineage|artifacts)$|\.log_path$/;
 
 /** Tried in turn, until the view fits. */
 const ROOMS: Room[] = [
@@ -26,8 +31,10 @@ const ROOMS: Room[] = [
   { entries: 5, entryLength: 300, proseLength: 600 },
   { entries: 5, entryLength: 150, proseLength: 300 },
   { entries: 3, entryLength: 120, proseLength: 200 },
-  { entries: 1, entryLength: 80, proseLength: 120 },
-  { entries: 1, entryLength: 20, proseLength: 40 },
+  { entries: 3, entryLength: 120, proseLength: 200, without: PLACES },
+  { entries: 1, entryLength: 80, proseLength: 120, without: PLACES },
+  { entries: 1, entryLength: 80, proseLength: 120, without: PLACES_AND_LOGS },
+  { entries: 1, entryLength: 20, proseLength: 40, without: PLACES_AND_LOGS },
 ];
 
 const PROSE = ["summary", "result", "error_message"];
@@ -45,6 +52,10 @@ function isEmpty(value: unknown): boolean {
 
 /** `value` within its room and without its empty fields. What was cut is named in `cut`. */
 function shrink(value: unknown, name: string, room: Room, cut: Set<string>): unknown {
+  if (room.without?.test(name) && !isEmpty(value)) {
+    cut.add(name.replace(/\[.*/, ""));
+    return null;
+  }
   if (typeof value === "string") {
     if (WHOLE.test(name)) return value;
     const short = name.endsWith("output_tail")
@@ -133,9 +144,10 @@ function fit(head: View, fields: object, next: string[]): View {
     view = { ...head, ...body, changed_files: body.changed_files ?? head.changed_files };
     if (cut.size > 0) view.truncated = [...cut];
     if (next.length > 0) view.next = next;
-    if (Buffer.byteLength(JSON.stringify(view)) <= MAX_BYTES) break;
+    if (Buffer.byteLength(JSON.stringify(view)) <= MAX_BYTES) return view;
   }
-  return view;
+  // In a store of its own, each command repeats the job's path.
+  return { ...view, next: undefined, truncated: [view.truncated ?? [], "next"].flat() };
 }
 
 /** `beside` holds what was recorded after the job ended, such as its review. */
@@ -148,7 +160,7 @@ export function endedView(outcome: Outcome, beside: object, next: string[]): Vie
   return isOwnSchema ? { ...view, structured_output: outcome.structured_output } : view;
 }
 
-export function liveView(record: JobRecord, jobPath: string, next: string[]): View {
+export function liveView(record: JobRecord, jobPath: string, beside: object, next: string[]): View {
   const {
     phase,
     title,
@@ -176,6 +188,7 @@ export function liveView(record: JobRecord, jobPath: string, next: string[]): Vi
       iteration,
       lineage,
       execution_workspace,
+      ...beside,
     },
     next,
   );

@@ -1,4 +1,6 @@
 // Named errors, in the same words for the runtimes that give little more than a message.
+
+import { SESSION_GONE } from "../schema/errors.ts";
 import type { Request } from "../schema/request.ts";
 import { clip } from "../schema/text.ts";
 import type { Fault } from "../schema/worker-run.ts";
@@ -34,7 +36,7 @@ export function apiFault({ route }: Request, said: string, knownStatus?: number 
 export function sessionGone(detail: string): Fault {
   return {
     type: "launch_error",
-    message: `The session is gone (${detail}). Use --fork-job or --retry-job to go on in a new one.`,
+    message: `${SESSION_GONE} (${detail}). Use --fork-job or --retry-job to go on in a new one.`,
   };
 }
 

@@ -22,6 +22,9 @@ export const JOB_ERROR_TYPES = [
 export type JobErrorType = (typeof JOB_ERROR_TYPES)[number];
 export type ErrorType = JobErrorType | "input_error" | "wait_timeout" | "landing_refused";
 
+/** How the message of a `launch_error` begins where the runtime no longer has the session. */
+export const SESSION_GONE = "The session is gone";
+
 /** A failure that we foresaw. Anything else that is thrown is our own bug. */
 export class DelegateError extends Error {
   readonly type: ErrorType;

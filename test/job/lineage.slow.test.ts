@@ -83,6 +83,14 @@ test("a thread outlives a cancel, a lost supervisor and a timeout, takes one res
   expect(gone).toMatchObject({ error_type: "launch_error", changed_files: ["a", "b", "c"] });
   expect(gone.error_message).toContain("The session is gone");
   expect(box.model.requests).toHaveLength(asked);
+
+  // The fork hears the instruction that never arrived.
+  expect(gone.next[0]).toBe(`claude-delegate --fork-job ${gone.job_id}`);
+  const { json: forked } = await box.cli(gone.next[0].split(" ").slice(1));
+  expect(forked).toMatchObject({ ok: true, changed_files: ["a", "b", "c"] });
+  expect(box.read(forked.job_path, "request.json").delta_prompt).toBe(
+    box.read(gone.job_path, "request.json").delta_prompt,
+  );
 }, 300_000);
 
 test("a critic's fork sees the patch, and a retry starts afresh and is told why", async () => {

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import type { ModelUsage } from "../../schema/outcome.ts";
 import type { Request } from "../../schema/request.ts";
 import type { Fault, Usage } from "../../schema/worker-run.ts";
+import { sessionGone } from "../faults.ts";
 
 const text = z.optional(z.string());
 const count = z.optional(z.number());
@@ -64,12 +65,7 @@ export function endingOf(event: Result, request: Request): Fault | null {
     return { type: "budget_exceeded", message: `${detail}. Resume the job to go on.` };
   }
   if (event.terminal_reason === "structured_output_retry_exhausted") return { type: "protocol_error", message: detail };
-  if (/No conversation found|requires a valid session/.test(detail)) {
-    return {
-      type: "launch_error",
-      message: `The session is gone (${detail}). Use --fork-job or --retry-job to go on in a new one.`,
-    };
-  }
+  if (/No conversation found|requires a valid session/.test(detail)) return sessionGone(detail);
   return {
     type: "runtime_error",
     message: `claude ended with an error: ${detail}`,
