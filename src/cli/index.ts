@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { EXIT, errorReply, type Reply } from "../job/calls/call.ts";
-import { refuse } from "../schema/errors.ts";
+import { hasCode, refuse } from "../schema/errors.ts";
 import { chooseOperation } from "./operations.ts";
 import { parseFlags } from "./parse.ts";
 import { print } from "./stdio.ts";
@@ -21,6 +21,8 @@ async function answer(): Promise<Reply> {
   } catch (error) {
     if (/\bE(ROFS|PERM)\b/.test(String(error)))
       (await import("../job/request/host-sandbox.ts")).refuseInHostSandbox(process.env);
+    if (hasCode(error, "ENOENT") && String(error).includes("uv_cwd"))
+      refuse("The folder that this call was made from is gone.", "Change to one that exists.");
     throw error;
   } finally {
     caller.finish();

@@ -7,8 +7,9 @@ import { omitVariables, withoutHostSession } from "../runtime/worker-env.ts";
 import type { Request } from "../schema/request.ts";
 import type { Workspace } from "../schema/workspace.ts";
 import type { JobDir } from "../store/paths.ts";
-import { cargoTargetDir, mapEnv, mapText } from "../workspace/paths.ts";
+import { cargoTargetDir, mapEnv } from "../workspace/paths.ts";
 import { registrationsOf } from "../workspace/worktree.ts";
+import { intoWorkspace, withRealSource } from "./source-names.ts";
 
 /** Left by whatever ran the caller. Under NODE_TEST_CONTEXT, `node --test` runs nothing and exits 0. */
 const CALLERS_RUN = /^(NODE_TEST_CONTEXT|INIT_CWD|OLDPWD|npm_(package_\w+|lifecycle_\w+|config_local_prefix))$/;
@@ -27,10 +28,12 @@ export function isolatedRoot(workspace: Workspace | null): string | null {
 }
 
 /** The caller's environment, as it should look from inside the workspace. */
-export function workspaceEnv(workspace: Workspace): NodeJS.ProcessEnv {
+export function workspaceEnv({ request, workspace }: Place): NodeJS.ProcessEnv {
   const inherited = omitVariables(withoutHostSession(withoutGitVariables(process.env)), (name) =>
     CALLERS_RUN.test(name),
   );
+  for (const [name, value] of Object.entries(inherited))
+    if (value?.includes("/")) inherited[name] = withRealSource(value, request, workspace);
   return { ...mapEnv(inherited, workspace), ...NON_INTERACTIVE_ENV, PWD: workspace.cwd };
 }
 
@@ -67,9 +70,9 @@ export function runInWorkspace(
 ): Promise<ShellResult> {
   const { workspace } = place;
   return runShell({
-    command: mapText(command, workspace),
+    command: intoWorkspace(command, place.request, workspace),
     cwd: workspace.cwd,
-    env: { ...more.env, ...workspaceEnv(workspace) },
+    env: { ...more.env, ...workspaceEnv(place) },
     marker: place.dir.id,
     sandbox: sandboxOf(place),
     workspaceRoot: isolatedRoot(workspace),

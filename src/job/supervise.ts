@@ -24,6 +24,7 @@ import { check } from "./steps/check.ts";
 import { prepare, setUp } from "./steps/prepare.ts";
 import { work } from "./steps/work.ts";
 import { stopError } from "./stop-error.ts";
+import { unpatchedPaths, withUnpatched } from "./unpatched.ts";
 import { workFiles } from "./work-files.ts";
 
 interface Job {
@@ -78,7 +79,12 @@ async function prepareAndWork({ lock, request, signal, progress, evidence }: Job
   };
   if (request.setup !== null) {
     progress.phase("setup", { ...made, trees });
-    await setUp(place, request.setup, evidence.cleanups);
+    await setUp(place, request.setup, evidence.cleanups).catch((error: unknown) => {
+      // A new workspace that cannot be set up holds no work. Once the record forgets it, it is removed.
+      if (isFresh && !signal.aborted && overallCleanup(evidence.cleanups).confirmed)
+        lock.update({ workspace: null, execution_workspace: null, trees: null });
+      throw error;
+    });
   }
   const [start] = await Promise.all([
     isFresh && request.setup === null ? trees.origin : markStart(workspace),
@@ -109,12 +115,15 @@ async function captureAndCheck({ lock, request, signal, progress, evidence }: Jo
   if (!place || !captured.left || !trees?.end || faultOfWork(evidence)) return;
 
   if (request.verification_contract.commands.length > 0) progress.phase("verifying");
-  const isWhole = captured.capture.notInPatch.length === 0 && lock.record().iteration === 1;
-  evidence.checked = await check(
+  const unpatched = unpatchedPaths(lock.record(), captured.capture.notInPatch);
+  const isWhole = unpatched.length === 0 && lock.record().iteration === 1;
+  const checked = await check(
     place,
     { base: trees.base, end: trees.end, left: captured.left, isWhole },
     evidence.cleanups,
   );
+  // In the user's own folder, nothing has to be carried.
+  evidence.checked = place.workspace.mode === "shared" ? checked : withUnpatched(checked, unpatched);
   // A stop that came too late to cut any check short has nothing to relabel.
   if (evidence.checked.verification.status === "failed") signal.throwIfAborted();
 }

@@ -1,4 +1,4 @@
-import { closeSync } from "node:fs";
+import { closeSync, existsSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import { stripVTControlCharacters } from "node:util";
 import { type Cleanup, NOTHING_STARTED } from "../schema/cleanup.ts";
@@ -36,7 +36,7 @@ export type ShellResult = {
 type Ending = Pick<ShellResult, "exitCode" | "timedOut" | "aborted">;
 const STOPPED: Ending = { exitCode: null, timedOut: false, aborted: false };
 
-/** Runs a command line through /bin/sh, and ends all that it started. Rejects only if the shell cannot start. */
+/** Runs a command line through a shell, and ends all that it started. Rejects only if the shell cannot start. */
 export async function runShell(spec: ShellSpec): Promise<ShellResult> {
   if (spec.signal.aborted) return { ...STOPPED, aborted: true, tail: "", cleanup: NOTHING_STARTED };
   const tree = await startShell(spec);
@@ -52,8 +52,10 @@ export async function runShell(spec: ShellSpec): Promise<ShellResult> {
 }
 
 async function startShell(spec: ShellSpec): Promise<ProcessTree> {
+  // Debian's sh lacks `source` and `[[`. This is what sh is on macOS: it reads no start-up file.
+  const shell = existsSync("/bin/bash") ? "/bin/bash --posix" : "/bin/sh";
   // One pipe for both streams keeps their order. The outer shell replaces itself, and leaves the command as typed.
-  const args = ["-c", 'exec /bin/sh -c -- "$1" </dev/null 2>&1', "sh", spec.command];
+  const args = ["-c", `exec ${shell} -c -- "$1" </dev/null 2>&1`, "sh", spec.command];
   const pipe = await openRealPipe(`${spec.logPath}.pipe`);
   try {
     return await startTree({ ...spec, command: "/bin/sh", args }, pipe);

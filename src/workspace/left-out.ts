@@ -3,7 +3,7 @@ import { statOf } from "./disk.ts";
 import { coveredBy, type RawPath, topmost, toText } from "./raw-path.ts";
 import type { Stored } from "./records.ts";
 import type { Scan } from "./scan.ts";
-import { ABSENT, changedPaths, fingerprint, type Stamps } from "./stamps.ts";
+import { ABSENT, changedPaths, fingerprint, isTouchedSince, type Stamps } from "./stamps.ts";
 
 /** Each kind of thing that no snapshot holds, and how many levels of it are watched for a change. */
 const DEPTH = {
@@ -43,14 +43,17 @@ export function fingerprintLeftOut(root: string, now: Scan, included: RawPath[])
   return fingerprintAll(root, kinds);
 }
 
-/** What changed outside the snapshot since the worker started. */
-export function changesLeftOut(root: string, now: Scan, start: Stored<"start">): NotInPatch[] {
+/** What changed outside the snapshot since the worker started. Given that moment, it looks below the watched levels too. */
+export function changesLeftOut(root: string, now: Scan, start: Stored<"start">, since: number | null): NotInPatch[] {
   const kinds = kindsOf(now, start.included);
   for (const path of start.fingerprints.keys()) {
     if (!kinds.has(path)) kinds.set(path, wasDependency(root, path) ? "dependency folder" : "git-ignored");
   }
   const after = fingerprintAll(root, kinds);
   const changed = changedPaths(start.fingerprints, after);
+  const seen = new Set(changed);
+  for (const path of after.keys())
+    if (since !== null && !seen.has(path) && isTouchedSince(root, path, since)) changed.push(path);
   const included = changed.filter(coveredBy(start.included));
   const describe = (path: RawPath): NotInPatch => {
     const verb = !start.fingerprints.get(path) ? "new" : after.get(path) === ABSENT ? "deleted" : "changed";

@@ -1,19 +1,24 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { DelegateError } from "../schema/errors.ts";
 import type { NotInPatch, Snapshots, TreeId, Workspace } from "../schema/workspace.ts";
 import { git, inSnapshots } from "./git.ts";
 import { changesLeftOut, fingerprintLeftOut } from "./left-out.ts";
 import { listChanges } from "./patch.ts";
-import { packStamps, readDropped, readRecord, writeRecord } from "./records.ts";
+import { packStamps, readDropped, readRecord, recordPath, writeRecord } from "./records.ts";
 import { restorer } from "./restore.ts";
 import { readStart, type Scan, saveLatest, scan } from "./scan.ts";
 import { SUBMODULE_MODE } from "./survey.ts";
 import { editTree, entriesBetween, mixTree, treeReader } from "./trees.ts";
 
 /** The workspace's files as a tree, and what changed since `markStart` that no tree can hold. */
-export async function takeSnapshot(workspace: Workspace): Promise<{ tree: TreeId; notInPatch: NotInPatch[] }> {
+export async function takeSnapshot(
+  workspace: Workspace,
+  { atAnyDepth = false } = {},
+): Promise<{ tree: TreeId; notInPatch: NotInPatch[] }> {
   const now = await advance(workspace);
-  return { tree: now.latest.tree, notInPatch: changesLeftOut(workspace.root, now, await readStart(workspace)) };
+  // The record's own time is by the same clock as the files'.
+  const since = atAnyDepth ? statSync(recordPath(workspace, "start")).mtimeMs : null;
+  return { tree: now.latest.tree, notInPatch: changesLeftOut(workspace.root, now, await readStart(workspace), since) };
 }
 
 /** Takes a snapshot, and makes this the moment from which `notInPatch` counts. */

@@ -69,6 +69,19 @@ export function fingerprint(root: string, path: RawPath, depth: number): string 
   return hash.digest("hex");
 }
 
+/** Whether anything in a folder, however deep, was written or deleted after `since`. It costs a look at every file. */
+export function isTouchedSince(root: string, folder: RawPath, since: number): boolean {
+  const isNewer = (path: RawPath): boolean => (statOf(root, path)?.ctimeMs ?? 0) > since;
+  const visit = (parent: RawPath): boolean => {
+    const all = entriesOf(root, parent);
+    const entries = all.filter(({ name }) => !BY_PRODUCT.test(name));
+    // A deletion shows only in its folder's own time, which a by-product changes too.
+    if (parent !== folder && entries.length === all.length && isNewer(parent)) return true;
+    return entries.some((entry) => (entry.isDirectory() ? visit : isNewer)(childOf(parent, entry.name)));
+  };
+  return statOf(root, folder)?.isDirectory() === true && visit(folder);
+}
+
 export function changedPaths(before: Stamps, after: Stamps): RawPath[] {
   const paths = new Set([...before.keys(), ...after.keys()]);
   return [...paths].filter((path) => (before.get(path) ?? ABSENT) !== (after.get(path) ?? ABSENT));

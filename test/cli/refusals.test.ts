@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { root } from "../../scripts/setup.mjs";
 import { newBox } from "../support/box.ts";
 
 const packet = (value) => ["--task-packet-json", JSON.stringify({ goal: "x", ...value })];
@@ -83,4 +84,13 @@ test("--help is grouped by topic with examples, and --version is the package's",
   for (const part of ["Run and wait:", "The task:", "Examples:", "Exit codes:", "--no-verify"])
     expect(help.stdout).toContain(part);
   expect((await box.cli(["--version"])).stdout.trim()).toBe(box.read(".", "package.json").version);
+});
+
+test("a call from a deleted folder, and a store that is the source, are refused", async () => {
+  const box = await newBox();
+  const repo = box.repo();
+  const fromGone = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh", process.execPath];
+  expect((await box.exec([...fromGone, join(root, "dist/cli.js"), "--prompt", "x"])).code).toBe(2);
+  expect((await box.run(repo, [], "--artifacts-root", ".")).code).toBe(2);
+  expect(box.git(repo, "status", "--short")).toBe("");
 });

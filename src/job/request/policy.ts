@@ -74,6 +74,16 @@ export function fromRoot(command: string, { root, cwd }: Source): string {
   return root === cwd ? command : `cd ${relative(cwd, root)} && ${command}`;
 }
 
+/** A command's exit code is that of its last part. */
+const HIDES_FAILURE = /(?:(?<!\|)\|&? *(?:tail|head|tee|cat)\b[^|;&\n]*|(?:\|\||;) *(?:true|:|exit 0) *)$/;
+
+export function checkWarnings({ commands }: VerificationContract): string[] {
+  return commands.flatMap((command) => {
+    const ending = command.includes("pipefail") ? null : HIDES_FAILURE.exec(command.trim());
+    return ending ? [`A check ends in \`${ending[0]}\`, which hides a failure before it. Leave that part out.`] : [];
+  });
+}
+
 export function resolveVerification(
   ask: Ask,
   source: Source,
@@ -91,7 +101,7 @@ export function resolveVerification(
     fail_on_error: asked.fail_on_error ?? chosen.implements,
     proof: asked.proof ?? true,
     accept_verdicts: alsoAccepted
-      ? [...new Set([...ACCEPTED_BY_DEFAULT, ...alsoAccepted])]
+      ? [...new Set([...(asked.accept_verdicts ?? ACCEPTED_BY_DEFAULT), ...alsoAccepted])]
       : (asked.accept_verdicts ?? null),
     test_globs: asked.test_globs ?? null,
     timeout_seconds: asked.timeout_seconds ?? CHECK_TIMEOUT_SECONDS,

@@ -8,6 +8,8 @@ import { recoverSecrets } from "./settings.ts";
 
 async function checkPlace(request: Request, store: string): Promise<void> {
   const { source, execution_policy: policy } = request;
+  if (store === source.root)
+    refuse(`--artifacts-root ${store} is the source itself.`, "Name a folder inside it, or one outside.");
   const startsFromSource = request.lineage === null || request.lineage.action === "retry";
   if (policy.workspace_mode === "worktree" && startsFromSource) {
     const hint = 'Set --workspace-mode (workspace_mode) to "auto" or "copy".';

@@ -90,7 +90,8 @@ export async function readAsk(options: JobOptions): Promise<{ ask: Ask; secrets:
   const packet = mergePackets(given ? readPacket(given.value, given.what) : {}, {
     goal: await readPrompt(options, "prompt", "prompt_file"),
     task_type: options.task_type,
-    allowed_tools: options.tools?.split(/[\s,]+/).filter(Boolean),
+    // As claude itself spells it.
+    allowed_tools: options.tools === "default" ? null : options.tools?.split(/[\s,]+/).filter(Boolean),
     execution_policy: { workspace_mode: options.workspace_mode, max_budget_usd: options.max_budget_usd },
     verification_contract: { commands: options.verify },
   });

@@ -15,7 +15,7 @@ import { trainingModelAmong, withModelsBarred } from "../settings/privacy.ts";
 import { withReach } from "../settings/reach.ts";
 import { checkReads, missingReads } from "../settings/reads.ts";
 import type { Descent } from "./inherit.ts";
-import { fromRoot, resolvePolicy, resolveVerification } from "./policy.ts";
+import { checkWarnings, fromRoot, resolvePolicy, resolveVerification } from "./policy.ts";
 import { chooseRole, withoutInheritedWrites } from "./role.ts";
 
 const TIMEOUT_SECONDS = 1800;
@@ -124,6 +124,9 @@ export async function resolveRequest(given: Ask, env: NodeJS.ProcessEnv, descent
     warnings: [...warnings, ...settings.warnings],
     asked: leavesSettings ? { ...ask, settings: null } : ask,
   };
-  request.warnings.unshift(...sandboxWarnings(route, request.role.shell));
+  request.warnings.unshift(
+    ...checkWarnings(request.verification_contract),
+    ...sandboxWarnings(route, request.role.shell),
+  );
   return bound(request, settings, env, descent);
 }

@@ -23,12 +23,15 @@ async function ending(
   workspace: Workspace,
   { origin, start, end }: Trees,
   leftOutFile: string,
+  hasChecks: boolean,
 ): Promise<{ left: TreeId; end: TreeId; notInPatch: NotInPatch[] }> {
   // A lost job may have been verifying, so that its files are not the worker's any more; or its worker never began.
   if (end !== null || start === null) {
     return { left: end ?? origin, end: end ?? origin, notInPatch: tryReadJson(leftOutFile, LeftOut)?.entries ?? [] };
   }
-  const { tree: left, notInPatch } = await takeSnapshot(workspace);
+  const { tree: left, notInPatch } = await takeSnapshot(workspace, {
+    atAnyDepth: hasChecks && workspace.mode !== "shared",
+  });
   if (notInPatch.length > 0) writeJson(leftOutFile, { format: FORMAT, entries: notInPatch }, { durable: false });
   return {
     left,
@@ -63,7 +66,7 @@ export async function capture(
   const files = workFiles(dir);
   const policy = request.execution_policy;
   const [found, outside] = await Promise.all([
-    ending(workspace, trees, files.notInPatch),
+    ending(workspace, trees, files.notInPatch, request.verification_contract.commands.length > 0),
     existsSync(files.baseline) ? outsideChanges(files.baseline) : NOTHING_OUTSIDE,
   ]);
   const isReader = workspace.mode === "shared" && !policy.allow_edits;

@@ -14,9 +14,9 @@ import type { Request } from "../../schema/request.ts";
 import { faultOf, type WorkerRun } from "../../schema/worker-run.ts";
 import type { Workspace } from "../../schema/workspace.ts";
 import { uniqueName } from "../../store/files.ts";
-import { mapText } from "../../workspace/paths.ts";
 import { isolatedRoot, type Place, sandboxOf, workspaceEnv } from "../commands.ts";
 import type { Progress } from "../progress.ts";
+import { intoWorkspace } from "../source-names.ts";
 import { workFiles } from "../work-files.ts";
 
 export type WorkerSecrets = Pick<Launch, "providerEnv" | "settingsEnv">;
@@ -29,7 +29,7 @@ function guardPolicy({ dir, request, workspace }: Place): GuardPolicy {
     write_scope: policy.allowed_write_paths,
     extra_write_roots: policy.extra_write_roots,
     shell: request.role.shell,
-    command_allowlist: policy.command_allowlist?.map((command) => mapText(command, workspace)) ?? null,
+    command_allowlist: policy.command_allowlist?.map((command) => intoWorkspace(command, request, workspace)) ?? null,
     may_delegate: request.permissions.delegate,
     log_path: workFiles(dir).guardLog,
   };
@@ -37,7 +37,7 @@ function guardPolicy({ dir, request, workspace }: Place): GuardPolicy {
 
 /** The parts of a request that an adapter passes on by itself, with the source's paths turned into the workspace's. */
 function seenFrom(workspace: Workspace, request: Request): Request {
-  const map = (text: string): string => mapText(text, workspace);
+  const map = (text: string): string => intoWorkspace(text, request, workspace);
   return {
     ...request,
     read: request.read.map(map),
@@ -56,13 +56,13 @@ export async function work(place: Place, secrets: WorkerSecrets, progress: Progr
 
   const launch: Launch = {
     request: seenFrom(workspace, request),
-    prompt: mapText(buildPrompt(request, workspace), workspace),
+    prompt: intoWorkspace(buildPrompt(request, workspace), request, workspace),
     root: workspace.root,
     cwd: workspace.cwd,
     jobPath: dir.path,
     homePath: join(dir.store, "homes", encodeURIComponent([route.runtime, route.provider ?? "default"].join("+"))),
     env: {
-      ...workspaceEnv(workspace),
+      ...workspaceEnv(place),
       ...(request.execution_policy.temp_root && { TMPDIR: request.execution_policy.temp_root }),
       ...(!request.permissions.delegate && { [WORKER_VARIABLE]: dir.id }),
     },

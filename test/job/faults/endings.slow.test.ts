@@ -57,11 +57,14 @@ describe.concurrent("a worker's ending has its name, and the work so far is kept
 });
 
 describe.concurrent("a job that cannot begin", () => {
-  test("a set-up that fails is workspace_error, and starts no worker", async (context) => {
+  test("a set-up that fails is workspace_error, starts no worker and leaves no workspace", async (context) => {
     const box = await newBox(context);
-    const { json } = await box.run(box.repo(), [done()], "--setup", "echo x > made.txt; echo no compiler; exit 4");
+    const repo = box.repo();
+    const { json } = await box.run(repo, [done()], "--setup", "echo x > made.txt; echo no compiler; exit 4");
     expect(json).toMatchObject({ ...FAILED, error_type: "workspace_error", termination_reason: "error" });
     expect(json.error_message).toMatch(/exit code 4.*no compiler/);
+    expect(json.execution_workspace).toBeUndefined();
+    expect(box.git(repo, "worktree", "list").split("\n")).toHaveLength(1);
     expect(box.model.requests).toEqual([]);
     expectKept(box, json.job_path, []);
   });
