@@ -15,7 +15,8 @@ export async function describeJob(dir: JobDir, full = false): Promise<View> {
   const record = await currentRecord(dir);
   if (!hasEnded(record.state)) {
     const notice = awaitsDaemon(record) && !isDaemonRunning(dir.store) && { warnings: [NO_DAEMON] };
-    const viewWith = (beside: object): View => liveView(record, dir.path, beside, nextCommands(dir, record, null));
+    const next = await nextCommands(dir, record, null);
+    const viewWith = (beside: object): View => liveView(record, dir.path, beside, next);
     if (full) return { ...viewWith({}), ...record, ...notice };
     if (record.parts_are === "jobs") return { ...batchView(viewWith({}), partsNow(dir, record)), ...notice };
     const parts = record.parts_are && { [record.parts_are]: partsNow(dir, record).slice(-MOST_PARTS) };
@@ -25,7 +26,7 @@ export async function describeJob(dir: JobDir, full = false): Promise<View> {
 }
 
 /** An ended job with its latest verification in place of its own, so that `ok` says whether it holds now. */
-export function describeStanding(dir: JobDir, full = false): View {
+export function describeStanding(dir: JobDir, full = false): Promise<View> {
   return describeEnded(dir, readRecord(dir), full, true);
 }
 
@@ -41,13 +42,13 @@ function besideOutcome(record: JobRecord, notes: Notes, full: boolean): object {
   };
 }
 
-function describeEnded(dir: JobDir, record: JobRecord, full: boolean, asItStands: boolean): View {
+async function describeEnded(dir: JobDir, record: JobRecord, full: boolean, asItStands: boolean): Promise<View> {
   const notes = readNotes(dir);
   const outcome = readOutcome(dir);
   const now = standing(outcome, notes);
   const shown = asItStands ? now : outcome;
   const beside = besideOutcome(record, notes, full);
-  const next = nextCommands(dir, record, now);
+  const next = await nextCommands(dir, record, now);
   if (full) return { ...shown, ...beside, next };
   const view = endedView(shown, beside, next);
   return shown.jobs ? batchView(view, shown.jobs) : view;

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync } from "node:fs";
+import { closeSync, writeFileSync } from "node:fs";
 import { detachedEnv } from "../process/marker.ts";
 import { ownProgram } from "../process/self.ts";
 import { DelegateError, messageOf } from "../schema/errors.ts";
@@ -11,10 +11,11 @@ import { createJobDir, discardJobDir } from "../store/create.ts";
 import { openLockReader } from "../store/holder.ts";
 import { trackForCaller } from "../store/host-marks.ts";
 import type { JobLock } from "../store/job-lock.ts";
-import type { JobDir } from "../store/paths.ts";
+import { type JobDir, jobDirAt } from "../store/paths.ts";
 import type { Draft } from "./lineage.ts";
 import { awaitsDaemon, enqueue } from "./queue/tickets.ts";
 import { routingKey } from "./session.ts";
+import { workFiles } from "./work-files.ts";
 
 const TITLE_LENGTH = 80;
 
@@ -118,6 +119,8 @@ export async function launchJob(
     // In this order, so that a thread's latest job is always a part and never their whole.
     const record = firstRecord(dir.id, draft);
     record.parts = (await makeParts?.(dir)) ?? [];
+    if (record.lineage?.action === "resume")
+      writeFileSync(workFiles(jobDirAt(record.lineage.parent_job_path)).resumed, "", { mode: 0o600 });
     if (awaitsDaemon(record)) enqueue(store, record);
     if (record.part_of === null) trackForCaller(dir, process.env);
     if (record.phase === "unclaimed") lock.publish(draft.request, record);

@@ -5,9 +5,9 @@ import { hasEnded, type JobRecord } from "../schema/job.ts";
 import type { Outcome } from "../schema/outcome.ts";
 import { shellQuote } from "../schema/text.ts";
 import { tryReadJson, tryReadRecord } from "../store/files.ts";
-import { lookUp } from "../store/lookup.ts";
 import { isReader } from "../store/parts.ts";
 import { type JobDir, jobDir, storeRoot } from "../store/paths.ts";
+import { workFiles } from "./work-files.ts";
 
 /** A few fields of request.json: a view should not pay for loading the whole shape. */
 const Asked = z.object({
@@ -79,13 +79,20 @@ function afterFailure(dir: JobDir, record: JobRecord, outcome: Outcome, rounds: 
   }
 }
 
-function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
+/** Most jobs are alone in their thread, and their view should not pay for loading the index. */
+async function threadOf(dir: JobDir, record: JobRecord): Promise<JobDir[]> {
+  if (record.iteration === 1 && !record.composite && !existsSync(workFiles(dir).resumed)) return [dir];
+  const { lookUp } = await import("../store/lookup.ts");
+  return [...lookUp(dir.store, { threadId: record.thread_id })].map((id) => jobDir(dir.store, id));
+}
+
+async function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): Promise<string[]> {
   const job = jobName(dir);
   const diff = outcome.changed_files?.length ? [`--diff --job ${job}`] : [];
   if (!existsSync(record.source.root)) return diff;
   if (outcome.jobs) return outcome.jobs.some(({ ok }) => ok) ? [`--diff --job ${job}`, `--accept --job ${job}`] : [];
   if (outcome.ok && diff.length === 0) return [];
-  const rounds = [...lookUp(dir.store, { threadId: record.thread_id })].map((id) => jobDir(dir.store, id));
+  const rounds = await threadOf(dir, record);
   // While a later round is at work, the thread can be neither landed nor resumed.
   const live = rounds.find((round) => round.id !== dir.id && !hasEnded(tryReadRecord(round)?.state ?? "finished"));
   if (live) return [`--wait --job ${jobName(live)}`];
@@ -94,9 +101,9 @@ function afterEnd(dir: JobDir, record: JobRecord, outcome: Outcome): string[] {
 }
 
 /** The one or two commands that make sense now. */
-export function nextCommands(dir: JobDir, record: JobRecord, outcome: Outcome | null): string[] {
+export async function nextCommands(dir: JobDir, record: JobRecord, outcome: Outcome | null): Promise<string[]> {
   if (record.review !== "pending") return [];
-  return (outcome ? afterEnd(dir, record, outcome) : [`--wait --job ${jobName(dir)}`]).map(
+  return (outcome ? await afterEnd(dir, record, outcome) : [`--wait --job ${jobName(dir)}`]).map(
     (flags) => `claude-delegate ${flags}`,
   );
 }

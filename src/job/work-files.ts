@@ -11,6 +11,8 @@ export interface WorkFiles {
   reserve: string;
   /** There while whoever holds the job is only ending it, having found it lost. */
   settling: string;
+  /** There once a later round has gone on from this job. */
+  resumed: string;
   logOf(name: string): string;
 }
 
@@ -23,6 +25,7 @@ export function workFiles({ path }: JobDir): WorkFiles {
     notInPatch: `${path}/not-in-patch.json`,
     reserve: `${path}/reserve`,
     settling: `${path}/settling`,
+    resumed: `${path}/resumed`,
     logOf: (name) => `${path}/${name.replace(/\.log$/, "")}.log`,
   };
 }

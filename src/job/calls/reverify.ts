@@ -6,6 +6,6 @@ import { type Caller, EXIT, interruptionOf, namedJob, type Reply } from "./call.
 export async function verifyAgain(options: CallOptions, caller: Caller): Promise<Reply> {
   const dir = namedJob(options, "--reverify");
   await reverify(dir, options, interruptionOf(caller));
-  const view = describeStanding(dir, options.full);
+  const view = await describeStanding(dir, options.full);
   return { exitCode: view.ok ? EXIT.done : EXIT.notOk, body: view };
 }
