@@ -8,6 +8,7 @@ import type { Request } from "../../schema/request.ts";
 import type { Adapter, Launch, LaunchPlan } from "../adapter.ts";
 import { refuseProfileArgs, splitProfileArgs, takeOption } from "../profile-use.ts";
 import { promptWithSchema } from "../reply.ts";
+import { rootMarkers } from "../root-markers.ts";
 import { hookOf, type ShellHooks, shellHooks } from "../shell-hooks.ts";
 import { mayUse, refuseBudget, refuseMissingTools } from "../tools.ts";
 import { readConfigJson, type Table } from "../user-config.ts";
@@ -134,6 +135,7 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
         ...FIXED_SETTINGS,
         ...toolSettings(request, hooks),
         ...(inUsersHome && (await usersHooksOff(home))),
+        project_root_markers: rootMarkers(launch),
         model_reasoning_effort: route.effort,
         developer_instructions: request.system_prompt,
       }),

@@ -53,7 +53,7 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
     return `\${${name}}`;
   });
   const usedModel = model ?? user.env.GEMINI_MODEL ?? user.settings.model?.name ?? null;
-  const settings = jobSettings(request, { ...user.settings, modelConfigs: carried }, usedModel, hooks, outside);
+  const settings = jobSettings(launch, { ...user.settings, modelConfigs: carried }, usedModel, hooks, outside);
   const links = Object.fromEntries([...user.login].map(([name, path]) => [own(name), path]));
   const { GEMINI_CLI_TRUST_WORKSPACE: _, ...blanks } = await withoutProjectVariables(cwd);
   return {

@@ -1,6 +1,8 @@
 import { stringify } from "smol-toml";
 import { refuse } from "../../schema/errors.ts";
 import type { Request } from "../../schema/request.ts";
+import type { Launch } from "../adapter.ts";
+import { rootMarkers } from "../root-markers.ts";
 import type { ShellHooks } from "../shell-hooks.ts";
 import { mayUse, mayUseBareShell, mayUseTool } from "../tools.ts";
 import type { Table } from "../user-config.ts";
@@ -69,12 +71,13 @@ export function contextFileNames(user: Carried): string[] {
 
 /** `outside` are the folders beyond the workspace that the job is told to read. */
 export function jobSettings(
-  request: Request,
+  launch: Launch,
   user: Carried,
   model: string | null,
   hooks: ShellHooks,
   outside: string[],
 ): Table {
+  const { request } = launch;
   const run = (command: string): Table[] => [{ type: "command", command, timeout: hooks.timeoutSeconds * 1000 }];
   const customOverrides = [
     ...(user.modelConfigs?.customOverrides ?? []),
@@ -92,6 +95,7 @@ export function jobSettings(
     modelConfigs: { ...user.modelConfigs, customOverrides },
     context: {
       fileName: contextFileNames(user),
+      memoryBoundaryMarkers: rootMarkers(launch),
       includeDirectoryTree: outside.length === 0,
       // Else `@word` in a prompt brings in any file whose name holds that word.
       fileFiltering: { enableRecursiveFileSearch: false },

@@ -123,13 +123,36 @@ export function conformance(runtime: Runtime) {
     expect(box.git(repo, "status", "--porcelain", "--ignored")).toBe("");
   });
 
-  test("a 401 is an auth_error after at most one retry", TIMEOUT, async () => {
-    const box = await boxOn(runtime);
-    const { code, json } = await box.run(box.repo(), [{ http: 401 }], "--no-verify");
-    expect(json).toMatchObject({ ok: false, error_type: "auth_error" });
-    expect(code).toBe(1);
-    expect(box.model.requests.length).toBeLessThanOrEqual(3);
-  });
+  test(
+    "a training model is sent public files alone, from a store in the project too; a 401 is an auth_error",
+    TIMEOUT,
+    async () => {
+      const box = await boxOn(runtime);
+      const repo = box.repo({
+        "public-name.md": "Public.\n",
+        "private-name.md": "Private.\n",
+        [INSTRUCTIONS[runtime]]: "private-rule\n",
+        ".claude/delegate.toml": 'public_paths = ["public-name.md"]\ntraining_models = ["scripted"]\n',
+      });
+      box.git(repo, "commit", "--quiet", "--amend", "--message", "private-history");
+      const model = runtime === "opencode" ? "mine/scripted" : "scripted";
+      const { code, json } = await box.run(
+        repo,
+        [{ http: 401 }],
+        "--model",
+        model,
+        "--artifacts-root",
+        join(repo, "jobs"),
+      );
+      expect(sent(box)).toContain("public-name.md");
+      expect(sent(box).match(/private-(name|rule)/g)).toBe(null);
+      // claude tells the model the latest commits of the repository that the store lies in.
+      if (runtime !== "claude") expect(sent(box)).not.toContain("private-history");
+      expect(json).toMatchObject({ ok: false, error_type: "auth_error" });
+      expect(code).toBe(1);
+      expect(box.model.requests.length).toBeLessThanOrEqual(3);
+    },
+  );
 
   test("a cancel keeps the patch and leaves no process", TIMEOUT, async () => {
     const box = await boxOn(runtime);
