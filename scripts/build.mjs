@@ -1,7 +1,7 @@
 // Builds dist: a small launcher for each program, and the programs as precompiled chunks, one for each lazy import.
 // The chunks are CommonJS, since Node's ES module loader alone costs a third of a bare Node start.
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
@@ -15,6 +15,20 @@ const dist = join(root, "dist");
 const chunkFolder = join(dist, "chunks");
 const read = (path) => readFileSync(join(root, path), "utf8");
 const { guard, "opencode-plugin": plugin, ...programs } = JSON.parse(read("src/process/entry-points.json"));
+
+/** The MCP SDK uses all of zod. With a copy of its own, every other call loads only the part that we use. */
+const separateZod = {
+  name: "separate-zod",
+  setup({ onResolve, onLoad, resolve }) {
+    const namespace = "sdk";
+    onResolve({ filter: /^(zod(\/|$)|\.)/ }, async ({ path, importer, kind, resolveDir, pluginData, ...from }) => {
+      const isForSdk = from.namespace === namespace || (path.startsWith("zod") && importer.includes("node_modules"));
+      if (!isForSdk || pluginData) return undefined;
+      return { ...(await resolve(path, { kind, resolveDir, pluginData: "resolving" })), namespace };
+    });
+    onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: readFileSync(path), resolveDir: dirname(path) }));
+  },
+};
 
 async function bundle(entryPoints, options) {
   const common = { bundle: true, write: false, format: "esm", platform: "node", target: "node20", logLevel: "warning" };
@@ -52,7 +66,7 @@ function launcherOf(name, chunks) {
   return { path: join(dist, `${name}.js`), contents, mode: 0o755 };
 }
 
-const inChunks = { outdir: chunkFolder, entryNames: "[name].entry-[hash]", splitting: true };
+const inChunks = { outdir: chunkFolder, entryNames: "[name].entry-[hash]", splitting: true, plugins: [separateZod] };
 // The guard starts before every tool call, so it shares no chunk with the others.
 const chunks = [...(await bundle(programs, inChunks)), ...(await bundle({ guard }, inChunks))];
 const files = [

@@ -10,31 +10,12 @@ const COMPILED_FOR = "%COMPILED_FOR%";
 const FAILURE_EXIT_CODE = Number("%FAILURE_EXIT_CODE%");
 
 /** These take milliseconds to load, and most calls that import them never use them. */
-const SLOW_BUILTINS = [
-  "node:child_process",
-  "node:crypto",
-  "node:net",
-  "node:zlib",
-  "node:fs/promises",
-  "node:stream/promises",
-];
+const SLOW_BUILTIN = /^node:(child_process|crypto|net|zlib|fs\/promises|stream\/(promises|consumers))$/;
 
 const isCompiled = COMPILED_FOR === `${process.version} ${process.platform} ${process.arch}`;
 const chunks = new Map();
 
-function onFirstUse(name) {
-  return new Proxy(
-    {},
-    {
-      get: (_, key) => require(name)[key],
-      ownKeys: () => Object.keys(require(name)),
-      getOwnPropertyDescriptor: () => ({ enumerable: true, configurable: true }),
-    },
-  );
-}
-
-function load(name) {
-  if (!name.startsWith("./")) return SLOW_BUILTINS.includes(name) ? onFirstUse(name) : require(name);
+function run(name) {
   if (!chunks.has(name)) {
     const filename = `${__dirname}/chunks/${name.slice(2)}`;
     const cachedData = isCompiled ? readFileSync(`${filename}.cache`) : undefined;
@@ -45,8 +26,26 @@ function load(name) {
   return chunks.get(name).exports;
 }
 
+/** A chunk runs when one of its exports is first used, so no module may count on being imported for its effect. */
+function load(name) {
+  const isChunk = name.startsWith("./");
+  // A supervisor may outlast an upgrade, which takes the files of its chunks away.
+  if (isChunk && ENTRY.startsWith("./supervisor.")) return run(name);
+  if (!isChunk && !SLOW_BUILTIN.test(name)) return require(name);
+  let loaded;
+  const real = () => (loaded ??= isChunk ? run(name) : require(name));
+  return new Proxy(
+    {},
+    {
+      get: (_, key) => real()[key],
+      ownKeys: () => Object.keys(real()),
+      getOwnPropertyDescriptor: () => ({ enumerable: true, configurable: true }),
+    },
+  );
+}
+
 try {
-  load(ENTRY);
+  run(ENTRY);
 } catch (error) {
   console.error("claude-delegate could not start. Build or install it again.", error);
   process.exitCode = FAILURE_EXIT_CODE;

@@ -33,6 +33,19 @@ function toOption(key: string, { kind, value, help, alias }: FlagHelp): Option {
   return option;
 }
 
+/** Setting up every flag is slow. Only help, and the suggestion for a wrong one, need more than those that were typed. */
+function flagsFor(args: string[]): { key: string; about: FlagHelp; topic: string }[] {
+  const all = Object.entries(TOPICS).flatMap(([topic, flags]) =>
+    Object.entries(flags).flatMap(([key, shape]) => {
+      const about = flagHelp.get(shape);
+      return about ? [{ key, about, topic }] : [];
+    }),
+  );
+  const typed = new Set(args.filter((arg) => arg.startsWith("-")).map((arg) => arg.split("=", 1)[0]));
+  const used = all.filter(({ key, about }) => [flagName(key), about.alias].filter((name) => typed.delete(name)).length);
+  return typed.size === 0 ? used : all;
+}
+
 /** The options of a call; null where `--help` or `--version` has answered it. */
 export function parseFlags(args: string[]): CallOptions | null {
   const program = new Command("claude-delegate")
@@ -42,14 +55,10 @@ export function parseFlags(args: string[]): CallOptions | null {
     .configureOutput({ writeOut: print, outputError: () => {} })
     .exitOverride();
   const attributes = new Map<string, string>();
-  for (const [topic, flags] of Object.entries(TOPICS)) {
-    for (const [key, shape] of Object.entries(flags)) {
-      const about = flagHelp.get(shape);
-      if (!about) continue;
-      const option = toOption(key, about).helpGroup(`${topic}:`);
-      program.addOption(option);
-      attributes.set(key, option.attributeName());
-    }
+  for (const { key, about, topic } of flagsFor(args)) {
+    const option = toOption(key, about).helpGroup(`${topic}:`);
+    program.addOption(option);
+    attributes.set(key, option.attributeName());
   }
   try {
     program.parse(args, { from: "user" });

@@ -34,6 +34,8 @@ export interface Evidence {
   checked: Checked | null;
 }
 
+export const NOT_VERIFIED: Verification = { status: "skipped", verdict: null, reason: null, runs: [] };
+
 export function noEvidence(): Evidence {
   return { trouble: null, run: null, typed: null, cleanups: [], capture: null, checked: null };
 }

@@ -2,14 +2,12 @@ import { FORMAT, type JobRecord } from "../schema/job.ts";
 import { type Handoff, type Outcome, SEVERITIES } from "../schema/outcome.ts";
 import type { Request } from "../schema/request.ts";
 import { clip, someOf } from "../schema/text.ts";
-import type { Verification } from "../schema/verification.ts";
 import type { Fault, Usage } from "../schema/worker-run.ts";
 import { artifactsOf, type JobDir } from "../store/paths.ts";
 import { summarizeChanges } from "../workspace/patch.ts";
-import { type Capture, type Evidence, uncheckedBoundary } from "./evidence.ts";
+import { type Capture, type Evidence, NOT_VERIFIED, uncheckedBoundary } from "./evidence.ts";
 import { judge, overallCleanup } from "./judge.ts";
 
-const NOT_VERIFIED: Verification = { status: "skipped", verdict: null, reason: null, runs: [] };
 const HANDOFF_TEXT_LENGTH = 4000;
 
 export function stateOf(fault: Fault | null): Outcome["state"] {

@@ -10,17 +10,17 @@ import { faultOf } from "../schema/worker-run.ts";
 import { readJson, writeJson } from "../store/files.ts";
 import type { JobLock } from "../store/job-lock.ts";
 import { threadDir } from "../store/paths.ts";
+import { allEnded } from "../workspace/disk.ts";
 import { removeWorkspace } from "../workspace/drop.ts";
 import { markStart } from "../workspace/snapshot.ts";
 import { watchOutside } from "../workspace/watch.ts";
 import type { Place } from "./commands.ts";
 import { conclude, reserveRoom } from "./conclude.ts";
-import { type Evidence, noEvidence } from "./evidence.ts";
+import { type Evidence, NOT_VERIFIED, noEvidence } from "./evidence.ts";
 import { faultOfWork, overallCleanup } from "./judge.ts";
 import { Progress } from "./progress.ts";
 import { recoverSecrets } from "./request/settings.ts";
 import { capture } from "./steps/capture.ts";
-import { check } from "./steps/check.ts";
 import { prepare, setUp } from "./steps/prepare.ts";
 import { work } from "./steps/work.ts";
 import { stopError } from "./stop-error.ts";
@@ -68,8 +68,15 @@ async function prepareAndWork({ lock, request, signal, progress, evidence }: Job
   const secrets = [process.env, providerEnv, settingsEnv].flatMap((env) => secretsIn(env));
 
   progress.phase("preparing", { state: "running", started_at: new Date().toISOString() });
-  const { workspace, trees, isFresh } = await endingGitOnStop({ lock, signal }, () =>
-    prepare(lock, request, signal, evidence.cleanups),
+  const watch = (): Promise<void> =>
+    watchOutside(request.source, {
+      observeRoots: request.execution_policy.observe_roots,
+      storeRoot: dir.store,
+      file: files.baseline,
+    });
+  // The baseline need only be older than the worker, and newer than anything that --setup writes.
+  const [{ workspace, trees, isFresh }] = await endingGitOnStop({ lock, signal }, () =>
+    allEnded([prepare(lock, request, signal, evidence.cleanups), request.setup === null && watch()]),
   );
   const place = { dir, request, workspace, secrets, signal };
   const { mode, root, source, source_was_dirty: wasDirty } = workspace;
@@ -88,11 +95,7 @@ async function prepareAndWork({ lock, request, signal, progress, evidence }: Job
   }
   const [start] = await Promise.all([
     isFresh && request.setup === null ? trees.origin : markStart(workspace),
-    watchOutside(workspace, {
-      observeRoots: request.execution_policy.observe_roots,
-      storeRoot: dir.store,
-      file: files.baseline,
-    }),
+    request.setup !== null && watch(),
   ]);
 
   progress.phase("working", { ...made, trees: { ...trees, start } });
@@ -114,7 +117,12 @@ async function captureAndCheck({ lock, request, signal, progress, evidence }: Jo
   const { trees } = lock.record();
   if (!place || !captured.left || !trees?.end || faultOfWork(evidence)) return;
 
-  if (request.verification_contract.commands.length > 0) progress.phase("verifying");
+  if (request.verification_contract.commands.length === 0) {
+    evidence.checked = { verification: NOT_VERIFIED, openRisks: [] };
+    return;
+  }
+  progress.phase("verifying");
+  const { check } = await import("./steps/check.ts");
   const unpatched = unpatchedPaths(lock.record(), captured.capture.notInPatch);
   const isWhole = unpatched.length === 0 && lock.record().iteration === 1;
   const checked = await check(

@@ -26,5 +26,8 @@ export function withoutHostSession(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 /** For a job that goes to another vendor: a worker's `env` would show it every key and token that it inherits. */
 export function withoutCallerCredentials(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return omitVariables(env, (name) => isTransportVariable(name) || /(API_?KEY|_TOKEN|_SECRET|_ACCESS_KEY)$/.test(name));
+  return omitVariables(
+    env,
+    (name) => isTransportVariable(name) || /(APIKEY|_KEY|_TOKEN|_SECRET|_PASSWORD|_PAT)$/.test(name),
+  );
 }

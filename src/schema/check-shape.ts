@@ -1,5 +1,6 @@
 import { closest } from "fastest-levenshtein";
 import * as z from "zod/mini";
+import { toDotPath } from "zod/v4/core";
 import { refuse } from "./errors.ts";
 
 export function nearest(word: string, known: readonly string[]): string {
@@ -69,7 +70,7 @@ export function tryShape<T>(shape: z.ZodMiniType<T>, value: unknown): Checked<T>
   const parsed = shape.safeParse(value, { error: describe });
   if (parsed.success) return { valid: true, value: parsed.data };
   const [issue] = parsed.error.issues;
-  return { valid: false, key: z.core.toDotPath(issue?.path ?? []), problem: issue?.message ?? "is not valid" };
+  return { valid: false, key: toDotPath(issue?.path ?? []), problem: issue?.message ?? "is not valid" };
 }
 
 /** Parses a user's input, or refuses it, naming `what` and the key. */

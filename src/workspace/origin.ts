@@ -15,6 +15,8 @@ export interface Origin {
   lender: Lender | null;
   /** The store, where it lies inside the source. */
   hidden: RawPath[];
+  /** A time before git looked. */
+  surveyedAt: number;
 }
 
 type Place = Pick<Workspace, "source" | "state_dir">;
@@ -34,13 +36,14 @@ export async function readOrigin(
   const { root, git_common_dir: commonDir } = place.source;
   const hidden = foldersBelow(root, [storeRoot, place.state_dir]);
   const dir = snapshotDir(place);
+  const surveyedAt = Date.now();
   if (commonDir === null) {
     if (store) {
       createGitDir(dir, SNAPSHOT_CONFIG);
       // With no repository to convert files on the way in or out, a patch must hold their very bytes.
       writeFileSync(join(dir, "info/attributes"), "* -text -eol -filter -ident -working-tree-encoding\n");
     }
-    return { survey: await surveyFolder(place, hidden), lender: null, hidden };
+    return { survey: await surveyFolder(place, hidden), lender: null, hidden, surveyedAt };
   }
   const [survey, lender] = await allEnded([surveyRepository(root, hidden), readLender(root, commonDir)]);
   if (store) {
@@ -48,7 +51,7 @@ export async function readOrigin(
     copyRules(dir, commonDir);
     if (store.borrowsObjects) borrowObjects(dir, commonDir);
   }
-  return { survey, lender, hidden };
+  return { survey, lender, hidden, surveyedAt };
 }
 
 /** The tree of a commit; with none, the empty tree. */

@@ -11,7 +11,7 @@ import { type RawPath, toText } from "./raw-path.ts";
 import { readRecord, writeRecord } from "./records.ts";
 import { checkOut } from "./restore.ts";
 import { type Latest, saveLatest, withTree } from "./scan.ts";
-import { ABSENT, type Stamps, stampFiles, UNKNOWN, VOUCHED } from "./stamps.ts";
+import { ABSENT, COARSE_TICK_MS, type Stamps, stampFiles, UNKNOWN, VOUCHED } from "./stamps.ts";
 import { SUBMODULE_MODE } from "./survey.ts";
 import { listTree } from "./trees.ts";
 import { listUntracked } from "./untracked.ts";
@@ -116,10 +116,14 @@ async function addExtras(filling: Filling): Promise<void> {
 }
 
 /** Says which files must be hashed for the first snapshot, which starts from HEAD's tree. */
-function firstStamps({ workspace, origin: { survey } }: Filling): Stamps {
-  // The user may have edited any file between git's look at it and its copy.
-  const stamps = allStamped(survey.tracked, workspace.mode === "copy" ? UNKNOWN : VOUCHED);
+function firstStamps({ workspace, origin: { survey, surveyedAt } }: Filling): Stamps {
+  const stamps = allStamped(survey.tracked, VOUCHED);
   if (workspace.mode === "worktree") return stamps;
+  // The user may have edited a file between git's look at it and its copy. Its change time, read now, tells.
+  for (const path of workspace.mode === "copy" ? survey.tracked : []) {
+    const changedAt = statOf(workspace.source.root, path)?.ctimeMs ?? Number.POSITIVE_INFINITY;
+    if (changedAt > surveyedAt - COARSE_TICK_MS) stamps.set(path, UNKNOWN);
+  }
   // What a sparse checkout leaves out is not deleted.
   for (const path of survey.overlooked) stamps.set(path, statOf(workspace.root, path) ? UNKNOWN : ABSENT);
   for (const path of survey.changed) stamps.set(path, UNKNOWN);

@@ -17,7 +17,7 @@ export const UNKNOWN = "?";
 export const VOUCHED = "=";
 
 export const KERNEL_TICK_MS = 12;
-const COARSE_TICK_MS = 1000 + KERNEL_TICK_MS;
+export const COARSE_TICK_MS = 1000 + KERNEL_TICK_MS;
 
 function stampOf(stat: Stats): string {
   return `${Math.round(stat.ctimeMs * 1000).toString(36)}:${stat.size}:${stat.mode}:${stat.ino}`;

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import * as z from "zod/mini";
-import type { Workspace } from "../schema/workspace.ts";
+import type { Source } from "../schema/workspace.ts";
 import { entriesOf, foldersBelow, realPath, statOf, walk } from "./disk.ts";
 import { splitFields, tryGit } from "./git.ts";
 import { gitDirOf } from "./git-dir.ts";
@@ -43,11 +43,10 @@ const UNTOUCHED = "=";
 
 /** Records in `file` how things stand outside the workspace. Writes nothing else. */
 export async function watchOutside(
-  workspace: Workspace,
+  { root, git_common_dir }: Source,
   { observeRoots, storeRoot, file }: { observeRoots: string[]; storeRoot: string; file: string },
 ): Promise<void> {
-  const { root, git_common_dir } = workspace.source;
-  const ours = [storeRoot, workspace.state_dir, file];
+  const ours = [storeRoot, file];
   const watched = { root, git_common_dir, observe_roots: observeRoots.map(realPath), ours };
   const since = Date.now() + 1;
   // File times lag the clock by up to a tick, and any write from here on must be later than `since`.

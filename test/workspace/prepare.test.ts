@@ -5,6 +5,8 @@ import { removeWorkspace } from "../../src/workspace/drop.ts";
 import { inSnapshots, tryGit } from "../../src/workspace/git.ts";
 import { listChanges } from "../../src/workspace/patch.ts";
 import { plannedRoot } from "../../src/workspace/prepare.ts";
+import { COARSE_TICK_MS } from "../../src/workspace/stamps.ts";
+import { until } from "../support/until.ts";
 import { commit, contents, git, has, read, remove, write, yard } from "./fixture.ts";
 
 test("a clean repository gets a detached worktree, and none of the user's hooks run", async () => {
@@ -20,6 +22,17 @@ test("a clean repository gets a detached worktree, and none of the user's hooks 
   expect(root).toBe(plannedRoot(workspace.state_dir, workspace.source));
   expect(git(root, "status", "-sb")).toBe("## HEAD (no branch)\n");
   expect([paths, notInPatch, fs.statSync(patch).size]).toEqual([[], [], 0]);
+});
+
+test("a copy of files too old to need hashing still starts from the source as it is", async () => {
+  const { repo, prepare } = yard();
+  const source = write(repo({ clean: "1\n", modified: "1\n" }), { modified: "2\n" });
+  await until(() => Date.now() - fs.statSync(join(source, "modified")).ctimeMs > 2 * COARSE_TICK_MS);
+  const { root, finish } = await prepare(source);
+  write(root, { clean: "3\n" });
+  const { paths, patch } = await finish();
+  expect(paths).toEqual(["clean"]);
+  expect(fs.readFileSync(patch, "utf8")).toContain("-1\n+3\n");
 });
 
 test("a copy shows uncommitted work as uncommitted, keeps it out of the patch, and shares nothing", async () => {

@@ -9,7 +9,7 @@ test("sees changes in the source, observed roots and shared git state, and none 
   const observed = folder({ "deep/o": "1" });
   const { workspace, root, storeRoot } = await prepare(source, { storeRoot: join(source, "store") });
   const file = join(workspace.state_dir, "outside.json");
-  await watchOutside(workspace, { observeRoots: [observed, join(top, "later")], storeRoot, file });
+  await watchOutside(workspace.source, { observeRoots: [observed, join(top, "later")], storeRoot, file });
   git(write(root, { a: "2" }), "commit", "-qam", "Mine");
   expect(await outsideChanges(file)).toEqual({ source: [], observed: [], gitState: [] });
 

@@ -134,6 +134,8 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
       CLAUDE_CODE_MAX_RETRIES: MAX_RETRIES,
       ...transport.env,
       ...FIXED_ENV,
+      // Else claude tells the model the status and latest commits of any repository that the store lies in.
+      ...(policy.only_paths !== null && { CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: "1" }),
       ...(transport.needsOwnHome && { CLAUDE_CONFIG_DIR: home }),
     },
     files: {

@@ -11,6 +11,7 @@ const CALLER_SECRETS = [
   "sk-ant-scripted-model-key",
   "callers-oauth-token",
   "callers-openai-key",
+  "another-providers-key",
   "settings-token-value",
   "other-ccc-token",
 ];
@@ -23,6 +24,7 @@ async function twoVendors() {
   Object.assign(box.env, {
     CLAUDE_CODE_OAUTH_TOKEN: "callers-oauth-token",
     OPENAI_API_KEY: "callers-openai-key",
+    A_KEY: "another-providers-key",
     CLAUDE_CODE_MESSAGING_TOKEN: "x",
   });
   const elsewhere = JSON.stringify({

@@ -146,8 +146,7 @@ export function conformance(runtime: Runtime) {
       );
       expect(sent(box)).toContain("public-name.md");
       expect(sent(box).match(/private-(name|rule)/g)).toBe(null);
-      // claude tells the model the latest commits of the repository that the store lies in.
-      if (runtime !== "claude") expect(sent(box)).not.toContain("private-history");
+      expect(sent(box)).not.toContain("private-history");
       expect(json).toMatchObject({ ok: false, error_type: "auth_error" });
       expect(code).toBe(1);
       expect(box.model.requests.length).toBeLessThanOrEqual(3);
