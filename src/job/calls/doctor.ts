@@ -86,7 +86,9 @@ export async function doctor(options: CallOptions): Promise<Reply> {
     examineStore(patient),
   ]);
   const redact = redactor(secretsIn(env));
-  const checks = withoutEchoes(reported.flat()).map((one) => ({
+  const isWell = ({ status }: Reported): number => Number(status === "ok");
+  const worstFirst = withoutEchoes(reported.flat()).sort((a, b) => isWell(a) - isWell(b));
+  const checks = worstFirst.map((one) => ({
     name: one.name,
     ok: one.status !== "problem",
     status: one.status,
