@@ -72,7 +72,7 @@ function shrink(value: unknown, name: string, room: Room, cut: Set<string>): unk
   const fields = Object.entries(value).map(
     ([key, field]) => [key, shrink(field, name ? `${name}.${key}` : key, room, cut)] as const,
   );
-  return Object.fromEntries(fields.filter(([, field]) => !isEmpty(field)));
+  return Object.fromEntries(fields.filter(([key, field]) => (key === "ok" && field === null) || !isEmpty(field)));
 }
 
 /** The runs that explain a failure, with their output; the output of any other run is noise. */
