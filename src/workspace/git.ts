@@ -81,7 +81,11 @@ export async function git(args: string[], options: GitOptions): Promise<Buffer> 
   const { code, stdout, stderr } = await tryGit(args, options);
   if (code === 0) return stdout;
   const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
-  throw new DelegateError("workspace_error", `git ${command} failed: ${stderr.trim().slice(-1000) || `exit ${code}`}`);
+  // Git has several ways to say it, by which of its writes failed.
+  const isFull = /no space left|out of diskspace|quota exceeded/i.test(stderr);
+  throw new DelegateError("workspace_error", `git ${command} failed: ${stderr.trim().slice(-1000) || `exit ${code}`}`, {
+    hint: isFull ? "The disk is full: free some space." : undefined,
+  });
 }
 
 /** The private git directory that holds a workspace's snapshots. It borrows the source's objects. */
