@@ -60,7 +60,10 @@ test("a store that cannot be written, or is somebody else's, is refused", () => 
   expect(() => createJobDir(`${folder}/file/store`, { held: true })).toThrow(/Cannot write.*--artifacts-root/);
   const isRoot = process.geteuid() === 0;
   if (isRoot) chownSync(folder, 12345, 12345);
-  expect(() => createJobDir(isRoot ? folder : "/", { held: true })).toThrow(/another user.*--artifacts-root/);
+  const foreign = isRoot ? folder : "/";
+  // In a user namespace, root's files seem to belong to `nobody`, who may be the one running this.
+  const cause = statSync(foreign).uid === process.geteuid() ? "Cannot write" : "another user";
+  expect(() => createJobDir(foreign, { held: true })).toThrow(new RegExp(`${cause}.*--artifacts-root`));
 });
 
 test("a record reads the same after an editor saved it, and a bad one is named", () => {
