@@ -45,7 +45,8 @@ test("without the install, codex gets the whole refusal, and no job is left", as
   const piped = `const [program, ...args] = process.argv.slice(1);
     require("fs").writeSync(1, require("child_process").spawnSync(program, args, { stdio: ["ignore", "pipe", "ignore"] }).stdout)`;
   const replies = await shell(
-    shellLine(...CLI, "--submit", ...TASK),
+    // Codex can take a quick failure that speaks of its sandbox for a denial, and then reports no event for it.
+    `${shellLine(...CLI, "--submit", ...TASK)} || true`,
     `${shellLine(...CLI, ...TASK)} | cat`,
     shellLine(process.execPath, "-e", piped, ...CLI, "--submit", ...TASK),
   );
