@@ -43,7 +43,7 @@ export async function calls(lab, rounds) {
     },
   });
   return [
-    { name: "`--status`", floor: NODE, value: ms.status, base: ms.node, limit: 1.5 },
+    { name: "`--status`", floor: NODE, value: ms.status, base: ms.node, limit: 1.4 },
     { name: "`--submit`", floor: NODE, value: ms.submit, base: ms.node, limit: 3 },
     { name: "one guard call", floor: NODE, value: ms.guard, base: ms.node, limit: 1.4 },
     { name: "from a job's end to its waiter's exit", floor: NODE, value: ms.wake, base: ms.node, limit: 0.5 },

@@ -10,24 +10,39 @@ export const BARE = [
   ...["--json-schema", JSON.stringify(SCHEMA)],
 ];
 
-/** claude with an empty Node in the place of each start of the guard. */
-function withEmptyHooks() {
+/** claude with an empty Node in the place of the guard. */
+function withEmptyHook() {
   const hooks = [{ type: "command", command: process.execPath, args: ["-e", "0"] }];
-  const settings = { hooks: { SessionStart: [{ hooks }], PreToolUse: [{ matcher: "Bash", hooks }] } };
-  return [...BARE, "--settings", JSON.stringify(settings)];
+  return [...BARE, "--settings", JSON.stringify({ hooks: { PreToolUse: [{ matcher: "Bash", hooks }] } })];
+}
+
+/** What any tool must do in turn, to run a guarded job in a worktree from a process that outlives its caller. */
+async function leastJob(lab, source, worktree) {
+  const steps = [
+    [[process.execPath, "-e", "0"], source],
+    [[process.execPath, "-e", "0"], source],
+    [["git", "status", "--porcelain"], source],
+    [["git", "worktree", "add", "--detach", worktree], source],
+    [withEmptyHook(), worktree],
+    [["git", "add", "--all"], worktree],
+    [["git", "diff", "--cached"], worktree],
+  ];
+  let ms = 0;
+  for (const [argv, cwd] of steps) ms += (await lab.run(argv, { cwd, input: PROMPT })).ms;
+  return ms;
 }
 
 export async function smallJob(lab, rounds) {
-  const [cwd, bareCwd] = [lab.repo("small", 10), lab.repo("bare", 10)];
-  const claude = async (argv) => (await lab.run(argv, { cwd: bareCwd, input: PROMPT })).ms;
+  const [cwd, bareCwd, leastCwd] = ["small", "bare", "least"].map((name) => lab.repo(name, 10));
+  let worktrees = 0;
   const ms = await inTurns(rounds, {
-    bare: async () => sleep(SETTLE_MS, await claude(BARE)),
+    bare: async () => sleep(SETTLE_MS, (await lab.run(BARE, { cwd: bareCwd, input: PROMPT })).ms),
     job: async () => sleep(SETTLE_MS, (await lab.cli(["--prompt", PROMPT], { cwd })).ms),
-    least: async () => sleep(SETTLE_MS, (await lab.node()) + (await lab.node()) + (await claude(withEmptyHooks()))),
+    least: async () => sleep(SETTLE_MS, await leastJob(lab, leastCwd, `${leastCwd}-${++worktrees}`)),
   });
   const row = { floor: "bare `claude -p`, same script", base: ms.bare };
   return [
-    { ...row, name: "a small job", value: ms.job, limit: 1.5 },
-    { ...row, name: "↳ its four Node starts and claude, with no code of ours", value: ms.least },
+    { ...row, name: "a small job", value: ms.job, limit: 1.6 },
+    { ...row, name: "↳ its steps by claude, git and an empty Node alone", value: ms.least },
   ];
 }

@@ -100,6 +100,8 @@ export interface LaunchPlan extends EventReader {
   /** In place of the profile's own arguments, where the CLI needs them after a subcommand. */
   leadingArgs?: string[];
   env: NodeJS.ProcessEnv;
+  /** A short program that is started right after the runtime, with `env` added to its own, and does not outlast it. */
+  alongside?: { command: string; args: string[]; env: NodeJS.ProcessEnv };
   /** Written before the launch, by absolute path. */
   files: Record<string, string>;
   /** Symbolic links made before the launch, from path to target: how a login gets into a private home. */

@@ -66,6 +66,18 @@ async function start(launch: Launch, plan: LaunchPlan, { execute }: Supervision)
   }
 }
 
+/** Returns a function that ends it. A launch does not depend on it, so a failure to start is no fault. */
+function startAlongside(
+  { cwd }: Launch,
+  { alongside, env }: LaunchPlan,
+  { execute }: Supervision,
+): () => Promise<unknown> {
+  const started = alongside && execute({ ...alongside, cwd, env: { ...env, ...alongside.env } }).catch(() => null);
+  const end = async (): Promise<unknown> => (await started)?.end();
+  void started?.then((tree) => tree?.exited.then(end));
+  return end;
+}
+
 /** Why a runtime that ended with no final event is not ok. */
 function unfinished(launch: Launch, tally: Tally, exit: Exit | null, stderr: string, skippedLine: boolean): Fault {
   const { runtime, bin } = launch.request.route;
@@ -94,6 +106,7 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
   const { signal } = supervision;
   signal.throwIfAborted();
   const tree = await start(launch, plan, supervision);
+  const endAlongside = startAlongside(launch, plan, supervision);
   const tally = new Tally();
   let giveUp = (): void => {};
   const givenUp = new Promise<null>((resolve) => {
@@ -193,7 +206,7 @@ export async function runWorker(launch: Launch, plan: LaunchPlan, supervision: S
   deadlines.clear();
   supervision.steerWith?.(undefined);
   signal.removeEventListener("abort", onAbort);
-  const cleanup = await tree.end();
+  const [cleanup] = await Promise.all([tree.end(), endAlongside()]);
   await read;
   await conversation.drain?.();
   clearInterval(polling);

@@ -157,16 +157,18 @@ export const JobFields = z.object({
 });
 
 /** A job waits, is active, and has ended, in that order. It may skip either of the first two. */
-const Progress = z.discriminatedUnion("phase", [
-  z.object({ phase: z.enum(WAITING_PHASES), state: z.literal("queued"), finished_at: z.null() }),
-  z.object({ phase: z.enum(ACTIVE_PHASES), state: z.literal("running"), finished_at: z.null() }),
-  z.object({ phase: z.literal("ended"), state: z.enum(ENDED_STATES), finished_at: string }),
-]);
-export type JobRecord = z.infer<typeof JobFields> & z.infer<typeof Progress>;
-// Checked apart from the other fields, as a union of three whole records is slow to build.
+type Progress =
+  | { phase: (typeof WAITING_PHASES)[number]; state: "queued"; finished_at: null }
+  | { phase: (typeof ACTIVE_PHASES)[number]; state: "running"; finished_at: null }
+  | { phase: "ended"; state: (typeof ENDED_STATES)[number]; finished_at: string };
+export type JobRecord = z.infer<typeof JobFields> & Progress;
+// Checked by hand, as every call reads a record, and a union of three shapes is slow to build.
 export const JobRecord = JobFields.check(({ value, issues }) => {
-  const [issue] = Progress.safeParse(value).error?.issues ?? [];
-  if (issue) issues.push({ code: "custom", input: value, path: issue.path });
+  const { phase, state, finished_at: finishedAt } = value;
+  const isOver = phase === "ended";
+  if (isOver ? !hasEnded(value) : state !== inPhase(phase).state)
+    issues.push({ code: "custom", input: value, path: ["state"] });
+  else if (isOver === (finishedAt === null)) issues.push({ code: "custom", input: value, path: ["finished_at"] });
 }) as z.ZodMiniType<JobRecord>;
 export type LivePhase = Exclude<JobRecord["phase"], "ended">;
 

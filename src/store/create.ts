@@ -10,7 +10,10 @@ import { makeFifos } from "./locks/fifo.ts";
 import { JobLock } from "./locks/job-lock.ts";
 import { ID_ALPHABET, ID_LENGTH, type JobDir, jobDir, jobsRoot, ledgerPath } from "./paths.ts";
 
-export const newJobId = customRandom(ID_ALPHABET, ID_LENGTH, randomBytes);
+export function newJobId(): string {
+  return customRandom(ID_ALPHABET, ID_LENGTH, randomBytes)();
+}
+
 const HINT = "Name a folder of your own with --artifacts-root.";
 
 /**

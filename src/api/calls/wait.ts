@@ -1,11 +1,15 @@
+import { readNotes } from "../../landing/notes.ts";
+import { attempt } from "../../process/attempt.ts";
 import { liveView, type View } from "../../review/view/view.ts";
+import { findingsFrom } from "../../run/outcome/findings.ts";
 import { scheduler } from "../../schedule/scheduler.ts";
 import { firstToEnd, untilEnded, within } from "../../schedule/wait.ts";
 import { refuse } from "../../schema/errors.ts";
 import { Outcome } from "../../schema/outcome.ts";
+import { isReader } from "../../store/family.ts";
 import { ignoring, tryReadRecord } from "../../store/files.ts";
 import { READ_ONLY, whileAwaited } from "../../store/host-marks.ts";
-import { markCollected } from "../../store/indexes/collected.ts";
+import { isCollected, markCollected } from "../../store/indexes/collected.ts";
 import { timelines } from "../../store/indexes/indexes.ts";
 import { jobName } from "../../store/job-name.ts";
 import type { ControlWord } from "../../store/locks/holder.ts";
@@ -29,6 +33,10 @@ function warmUp(dir: JobDir | undefined): void {
   if (!record) return;
   Outcome.safeParse(record);
   liveView(record, dir.path, {}, [jobName(dir)]);
+  readNotes(dir);
+  isReader({ dir, record });
+  findingsFrom("low", null, null);
+  isCollected(dir);
   timelines.uncollected(dir.store, record.source.root);
 }
 
@@ -39,7 +47,7 @@ function waiting<T>(
   waits: (signal: AbortSignal) => Promise<T>,
 ): Promise<T | null> {
   caller.onWaiting?.(dirs);
-  const idle = setTimeout(warmUp, IDLE_AFTER_MS, dirs[0]);
+  const idle = setTimeout(() => attempt(() => warmUp(dirs[0])), IDLE_AFTER_MS);
   return within({ seconds: options.wait_timeout_seconds, signal: caller.signal }, waits).finally(() =>
     clearTimeout(idle),
   );

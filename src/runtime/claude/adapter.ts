@@ -9,6 +9,7 @@ import { UUID } from "../events/parse-line.ts";
 import { byVariables, withReferences } from "../mcp/variables.ts";
 import { mayUse, TOOLS_OF } from "../tools.ts";
 import { eventReader } from "./events.ts";
+import { guardProof } from "./guard-proof.ts";
 import { ownModels } from "./own-models.ts";
 import { checkProfileArgs } from "./profile-args.ts";
 import { recordedCost } from "./recorded-cost.ts";
@@ -75,10 +76,10 @@ function sessionArgs({ session }: Request): string[] {
   return ["--session-id", session.name && UUID.test(session.name) ? session.name : crypto.randomUUID()];
 }
 
-async function jobSettings(launch: Launch, settings: ClaudeSettings): Promise<ClaudeSettings> {
+async function jobSettings(launch: Launch, settings: ClaudeSettings, proof: string[]): Promise<ClaudeSettings> {
   const { request, guard } = launch;
   const [command, ...args] = guard.command;
-  const hello = { type: "command", command, args: [...args, "--hello", guard.nonce, guard.policyPath] };
+  const hello = { type: "command", command: proof[0], args: proof.slice(1) };
   const judge = { type: "command", command, args: [...args, guard.policyPath], timeout: 60, onFailure: "block" };
   const permit = { type: "command", command, args: [...args, "--permit", guard.policyPath], timeout: 60 };
   const namesPaths = choicesOf(request).writePaths !== undefined;
@@ -128,6 +129,7 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
   const mcpPath = join(launch.jobPath, "claude_mcp.json");
   const hasServers = mcp.servers.length > 0;
   const messages = new Messages();
+  const { hook, ...proof } = guardProof(launch, transport.settings);
   const home = transport.needsOwnHome ? launch.homePath : userConfigDir(transport.env);
   return {
     args: [
@@ -155,10 +157,12 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
       ...(policy.only_paths !== null && { CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: "1" }),
       ...(transport.needsOwnHome && { CLAUDE_CONFIG_DIR: home }),
     },
+    ...proof,
     files: {
+      ...proof.files,
       ...mcp.files,
       ...(hasServers && { [mcpPath]: JSON.stringify({ mcpServers: withReferences(mcp) }, null, 2) }),
-      [settingsPath]: `${JSON.stringify(await jobSettings(launch, transport.settings), null, 2)}\n`,
+      [settingsPath]: `${JSON.stringify(await jobSettings(launch, transport.settings, hook), null, 2)}\n`,
       ...(systemPrompt && { [systemPromptPath]: systemPrompt }),
     },
     secrets: transport.user.secrets,

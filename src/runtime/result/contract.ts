@@ -16,7 +16,7 @@ export function defaultContract(owesEvidence: boolean): Contract {
     properties: {
       severity: { ...string, enum: Finding.shape.severity.options },
       file: { type: ["string", "null"] },
-      line: { type: ["number", "string", "null"] },
+      line: { anyOf: [{ type: "number" }, string, none] },
       issue: string,
     },
     required: ["severity", "issue"],

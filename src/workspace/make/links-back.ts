@@ -60,8 +60,12 @@ export function foldersInFront(workspace: IsolatedWorkspace, env: NodeJS.Process
     [env.PATH, linkedPrograms],
     [env.NODE_PATH, withoutLinksBack],
   ] as const) {
-    for (const folder of new Set(list?.split(delimiter))) {
-      const own = isAbsolute(folder) && !isInside(root, realPath(folder)) && make(workspace, folder);
+    // /bin and /usr/bin are often one folder, with hundreds of links.
+    const byRealPath = new Map<string, string | undefined>();
+    for (const folder of list?.split(delimiter).filter(isAbsolute) ?? []) {
+      const real = realPath(folder);
+      if (!byRealPath.has(real)) byRealPath.set(real, isInside(root, real) ? undefined : make(workspace, folder));
+      const own = byRealPath.get(real);
       if (own) inFront.set(folder, own);
     }
   }
