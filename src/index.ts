@@ -14,6 +14,10 @@ export type {
   Opened,
   Reviewed,
   Stats,
+  Steered,
+  TeamJob,
+  TeamRunner,
+  TeamStats,
 } from "./api/replies.ts";
 export { DelegateError, type ErrorType } from "./schema/errors.ts";
 export type { Verdict, Verification } from "./schema/verification.ts";

@@ -3,7 +3,7 @@ import { callerEnv } from "../process/environment.ts";
 import type { CallOptions } from "../schema/call-options.ts";
 import { refuse } from "../schema/errors.ts";
 import type { Flags, ValuesOf } from "../schema/flag.ts";
-import { QUEUE_URL } from "../schema/team.ts";
+import { queueUrlIn } from "../schema/team.ts";
 import type { LineQuery } from "../store/ledger/ledger.ts";
 import { ID_PATTERN, jobDir } from "../store/paths.ts";
 import { type Caller, type Reply, storeOf } from "./call.ts";
@@ -47,7 +47,7 @@ export async function withJobsFound<Input extends object>(input: Input & Naming)
   };
   const find = async (given: string): Promise<string> => {
     const name = await findHere(given);
-    if (!callerEnv()[QUEUE_URL]?.trim()) return name;
+    if (!queueUrlIn(callerEnv())) return name;
     return (await import("../schedule/team/lookup.ts")).findInTeam(storeOf(input), name, input.cwd);
   };
   const found: Naming = {};

@@ -3,20 +3,22 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import builtIn from "../../profiles/runtimes.json" with { type: "json" };
 import { locationOf } from "../process/container/engine.ts";
-import { findImage, type Image, ImageFacts, programsIn, tryImage } from "../process/container/image.ts";
+import { type Image, ImageFacts, inspectImage, programsIn, tryImage } from "../process/container/image.ts";
 import { packageRoot } from "../process/self.ts";
 import type { RuntimeProfile } from "../runtime/profile/profiles.ts";
 import type { Container } from "../schema/container.ts";
 import { refuse } from "../schema/errors.ts";
 import { hasWorker } from "../schema/given-change.ts";
 import type { Request } from "../schema/request.ts";
+import { readCache, writeCache } from "../store/cache.ts";
 import { openStore } from "../store/create.ts";
 import { digest } from "../store/digest.ts";
-import { tryReadJson, writeJson } from "../store/files.ts";
 import { cacheDir } from "../store/paths.ts";
 import { removeTree } from "../workspace/disk.ts";
 
 export type TriedImage = Image & ImageFacts;
+
+const CACHE = "images";
 
 export const EXAMPLE_FILE = join(packageRoot, "profiles", "Containerfile");
 
@@ -34,27 +36,26 @@ async function triedImage(
   programs: string[],
   { store, env, isFresh = false }: { store: string; env: NodeJS.ProcessEnv; isFresh?: boolean },
 ): Promise<TriedImage> {
-  const image = await findImage(name, env);
+  const image = await inspectImage(name, env);
   const { engine, id, storage } = image;
   const asked = [...new Set(["git", ...programs])];
   const key = [engine.program, locationOf(engine), id, storage, network, asked, process.execPath, process.version];
-  const cache = cacheDir(store, "images");
-  const path = join(cache, `${digest(JSON.stringify(key))}.json`);
-  const known = isFresh ? null : tryReadJson(path, ImageFacts);
+  const known = isFresh ? null : readCache(store, CACHE, JSON.stringify(key), id, ImageFacts);
   if (known) return { ...image, ...known };
+  const cache = cacheDir(store, CACHE);
   openStore(store);
   mkdirSync(cache, { recursive: true, mode: 0o700 });
   // A name of hex digits, by which housekeeping knows what a killed call left.
   const folder = join(cache, digest(crypto.randomUUID()));
   mkdirSync(folder, { mode: 0o700 });
   const facts = await tryImage(image, { network, folder, programs: asked }).finally(() => removeTree(folder));
-  writeJson(path, facts, { durable: false });
+  writeCache(store, CACHE, JSON.stringify(key), id, facts);
   return { ...image, ...facts };
 }
 
 /** What `--runtime auto` stands for in an image. */
 export async function firstRuntimeIn(container: Container, env: NodeJS.ProcessEnv): Promise<string> {
-  const programs = await programsIn(await findImage(container.image, env), builtIn.auto);
+  const programs = await programsIn(await inspectImage(container.image, env), builtIn.auto);
   return (
     builtIn.auto.find((name) => programs.includes(name)) ??
     refuse(

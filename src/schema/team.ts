@@ -4,6 +4,11 @@ import { NotInPatch } from "./workspace.ts";
 
 export const QUEUE_URL = "CLAUDE_DELEGATE_QUEUE_URL";
 
+/** Undefined where there is no team. A blank value counts as none. */
+export function queueUrlIn(env: NodeJS.ProcessEnv): string | undefined {
+  return env[QUEUE_URL]?.trim() || undefined;
+}
+
 /** In the git directory of a checkout that a runner made from what it was sent. */
 export const RECEIVED_MARK = "received-source";
 

@@ -76,6 +76,10 @@ test("a record reads the same after an editor saved it, and a bad one is named",
     [text.slice(0, 40), "is damaged"],
     ["", "is damaged"],
     [JSON.stringify({ ...record, state: "odd" }), 'is damaged: "state"'],
+    [JSON.stringify({ ...record, state: "running" }), 'is damaged: "state"'],
+    [JSON.stringify({ ...record, phase: "waiting", state: "running" }), 'is damaged: "state"'],
+    [JSON.stringify({ ...record, finished_at: null }), 'is damaged: "finished_at"'],
+    [JSON.stringify({ ...record, phase: "working", state: "running" }), 'is damaged: "finished_at"'],
     [JSON.stringify({ format: 2 }), "has format 2"],
   ]) {
     writeFileSync(dir.record, content);

@@ -1,10 +1,10 @@
-import { QUEUE_URL } from "../../schema/team.ts";
+import { QUEUE_URL, queueUrlIn } from "../../schema/team.ts";
 import { type Check, fine, warning } from "./finding.ts";
 
 const NAME = "team_queue";
 
 export const checkTeamQueue: Check = async ({ env }) => {
-  if (!env[QUEUE_URL]?.trim()) return [];
+  if (!queueUrlIn(env)) return [];
   const [{ openTeam }, { IS_UP }, { RUNNERS }] = await Promise.all([
     import("../../schedule/team/database.ts"),
     import("../../schedule/team/rows.ts"),

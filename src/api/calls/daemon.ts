@@ -11,7 +11,7 @@ import { DAEMON_MUTEX } from "../../schedule/queue/tickets.ts";
 import { scheduler } from "../../schedule/scheduler.ts";
 import { DelegateError, messageOf, refuse } from "../../schema/errors.ts";
 import { flagName } from "../../schema/flag.ts";
-import { QUEUE_URL } from "../../schema/team.ts";
+import { QUEUE_URL, queueUrlIn } from "../../schema/team.ts";
 import { printable } from "../../schema/text.ts";
 import { openStore } from "../../store/create.ts";
 import { type Mutex, tryMutex } from "../../store/locks/mutex.ts";
@@ -70,7 +70,7 @@ export async function daemon(options: Daemon, caller: Caller): Promise<Reply> {
   if (env[WORKER_VARIABLE])
     refuse(`A worker may not start jobs (${WORKER_VARIABLE} is set).`, "Leave the daemon to the user.");
   refuseInHostSandbox(env);
-  const hasTeam = Boolean(env[QUEUE_URL]?.trim());
+  const hasTeam = Boolean(queueUrlIn(env));
   const stray = hasTeam ? undefined : RUNNER_INPUTS.find((key) => options[key] !== undefined);
   if (stray) refuse(`${flagName(stray)} is for a runner of the team's queue.`, `Set ${QUEUE_URL}, or leave it out.`);
   const signal = interruptionOf(caller);

@@ -11,7 +11,7 @@ import { refuse } from "../../schema/errors.ts";
 import { flagName } from "../../schema/flag.ts";
 import type { JobOptions } from "../../schema/job-options.ts";
 import { type Ask, Request, type Secrets } from "../../schema/request.ts";
-import { QUEUE_URL } from "../../schema/team.ts";
+import { QUEUE_URL, queueUrlIn } from "../../schema/team.ts";
 import { someOf } from "../../schema/text.ts";
 import { readJson, readRecord } from "../../store/files.ts";
 import { findJob } from "../../store/find.ts";
@@ -90,7 +90,7 @@ async function submit(options: JobOptions, amend: (draft: Draft) => Draft): Prom
   const { ask: read, secrets } = await readAsk(options);
   const origin = await originOf(options);
   const given = await withStartFound(read, origin.store);
-  const isForTeam = options.queue && callerEnv()[QUEUE_URL]?.trim();
+  const isForTeam = options.queue && queueUrlIn(callerEnv());
   if (isForTeam || followsTeamJob(origin))
     return (await import("../../schedule/team/send.ts")).sendJob(origin, options, given, amend);
   if (options.label)

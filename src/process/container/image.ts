@@ -33,7 +33,7 @@ export interface Image {
 }
 
 /** From the first engine that has it. Nothing is pulled. */
-export async function findImage(name: string, env: NodeJS.ProcessEnv): Promise<Image> {
+export async function inspectImage(name: string, env: NodeJS.ProcessEnv): Promise<Image> {
   const engines = findEngines(env);
   const said: string[] = [];
   for (const engine of engines) {

@@ -6,7 +6,7 @@ import { attempt } from "../../process/attempt.ts";
 import { callerEnv } from "../../process/environment.ts";
 import { redactor } from "../../process/redact.ts";
 import { DelegateError, hasCode, messageOf, refuse } from "../../schema/errors.ts";
-import { QUEUE_URL } from "../../schema/team.ts";
+import { QUEUE_URL, queueUrlIn } from "../../schema/team.ts";
 import { FORMAT_TABLE, MIGRATIONS, SCHEMA } from "./tables.ts";
 
 const CONNECT_MS = 8000;
@@ -228,7 +228,7 @@ const opened = new Map<string, Promise<Team>>();
 /** The queue that the caller's environment names, with its tables in place. */
 export function openTeam(): Promise<Team> {
   const url =
-    callerEnv()[QUEUE_URL]?.trim() ||
+    queueUrlIn(callerEnv()) ||
     refuse(`${QUEUE_URL} is not set, so there is no team's queue to ask.`, "Set it to the queue's postgres:// URL.");
   const known = opened.get(url);
   if (known) return known;
