@@ -49,3 +49,12 @@ export function taggedLimits() {
     }),
   );
 }
+
+/** Each `@tag NAME Text` of any doc comment, as a name and its text. */
+export function tagged(tag) {
+  const comments = sourcesIn(".").flatMap((file) => [...read(file).matchAll(new RegExp(COMMENT, "g"))]);
+  return comments
+    .flatMap(([, comment]) => textOf(comment).split(/^(?=@)/m))
+    .map((part) => new RegExp(`^@${tag} (\\S+) (.*)`).exec(oneLine(part).trim())?.slice(1))
+    .filter(Boolean);
+}

@@ -29,7 +29,7 @@ function flagsPage() {
     return [`## ${topic}`, "", "| Flag | Meaning |", "|---|---|", ...rows].join("\n");
   });
   const lead =
-    "These are the [commands](commands.md) in their flag form. Give one operation in a call. With none, the call submits a job and waits for it.";
+    "These are the [commands](commands.md) written as flags, such as `--status` for `status`. Give one command in a call. With none, the call is `run`.";
   return `${["# Flags", GENERATED, lead, ...sections].join("\n\n")}\n`;
 }
 

@@ -1,12 +1,14 @@
 // docs/reference.md: the keys, fields, errors and limits, each as the source describes it.
 import roles from "../profiles/roles.json" with { type: "json" };
 import profiles from "../profiles/runtimes.json" with { type: "json" };
+import presets from "../profiles/workers.json" with { type: "json" };
 import { OPERATIONS } from "../src/api/operations.ts";
 import { LIMITS as GUARD_LIMITS } from "../src/guard/denial.ts";
 import { TOOLS } from "../src/host/mcp/tools.ts";
 import { ACP, ADAPTER_NAMES, abilitiesOf } from "../src/runtime/adapters.ts";
+import { DEFAULT_PERMISSIONS, TOOLS_OF } from "../src/runtime/tools.ts";
 import { LIMITS, sizeText } from "../src/schema/limits.ts";
-import { membersOf, taggedLimits } from "./doc-comments.ts";
+import { membersOf, tagged, taggedLimits } from "./doc-comments.ts";
 
 export const GENERATED = "<!-- Written by `npm run docs`. -->";
 
@@ -21,6 +23,36 @@ function described(head, ...sources) {
     membersOf(file, name).map(([key, text]) => [code(prefix + key), text]),
   );
   return table([head, "Meaning"], rows);
+}
+
+const named = (heads, entries) =>
+  table(
+    heads,
+    entries.map(([name, text]) => [code(name), text]),
+  );
+const byName = (entries) => entries.toSorted(([one], [other]) => (one < other ? -1 : 1));
+
+function workerTools() {
+  const rows = membersOf("runtime/tools.ts", "TOOLS_OF").map(([permission, text]) => [
+    TOOLS_OF[permission].map(code).join(", "),
+    `${code(permission)}, ${DEFAULT_PERMISSIONS[permission] ? "on" : "off"}`,
+    text,
+  ]);
+  return table(["Names for `--tools`", "Key of `workerPermissions`, and its default", "On the other runtimes"], rows);
+}
+
+function builtInWorkers() {
+  const rows = Object.entries(presets.workers).flatMap(([worker, levels]) =>
+    Object.entries(levels).map(([level, { model, effort, fallback }]) =>
+      [worker, level, model, effort, fallback].map((value) => (value ? code(value) : "")),
+    ),
+  );
+  return table(["Worker", "Level", "Model", "Effort", "Fallback"], rows);
+}
+
+function builtInTiers() {
+  const rows = Object.entries(presets.tiers).map(([tier, { role, level }]) => [tier, role, level].map(code));
+  return table(["Tier", "Role", "Level"], rows);
 }
 
 function abilities() {
@@ -90,8 +122,17 @@ const PROFILES = "runtime/profile/profiles.ts";
 export function referencePage() {
   const sections = {
     Verdicts: [described("Verdict", [VERIFICATION, "VERDICTS"])],
+    "Test commands": [
+      "Without `--verify`, these are [looked for](verdicts.md#the-checks). The first of the top three that fits is a folder's only command; otherwise each language gets one.",
+      named(["File", "Command"], tagged("detects")),
+    ],
+    Mutants: [
+      "[`--mutate`](verdicts.md#mutation) gives a line the first of these faults that it can have.",
+      described("Kind", ["verify/mutation/operators.ts", "KINDS"]),
+    ],
     Errors: [
       described("`error_type`", ["schema/errors.ts", "JOB_ERROR_TYPES"]),
+      named(["`error_type` of a call", "Meaning"], byName(tagged("refusal"))),
       described("`timeout_kind`", [OUTCOME, "TimeoutKind"]),
       described("Kind of violation", ["schema/workspace.ts", "Violation"]),
     ],
@@ -99,6 +140,7 @@ export function referencePage() {
       described("Key", [PACKET, "Packet"], [PACKET, "taskLists"]),
       described("Key, at the top or in `verification_contract`", [PACKET, "judging"]),
     ],
+    "Workspace modes": [described("`--workspace-mode`", ["schema/workspace.ts", "WorkspaceMode"])],
     "The outcome": [
       "[schemas/](schemas) has every field and its type.",
       described(
@@ -112,6 +154,10 @@ export function referencePage() {
       ),
     ],
     "The typed result": [described("Field", [OUTCOME, "Completion"])],
+    Events: [
+      "`logs --json` and the library's `events` give these, each with `job_id` and `at`.",
+      named(["`kind`", "Meaning"], tagged("event")),
+    ],
     "Settings keys": [
       described(
         "In `.claude/delegate.toml`",
@@ -122,6 +168,7 @@ export function referencePage() {
       described("In `.claude/delegate/config.json`", ["request/settings/personal-file.ts", "PersonalKeys"]),
     ],
     Roles: [builtInRoles()],
+    "Levels and tiers": [builtInWorkers(), builtInTiers()],
     "Profile keys": [
       described(
         "Key",
@@ -130,12 +177,16 @@ export function referencePage() {
         [PROFILES, "ProviderProfile", "providers.NAME."],
       ),
     ],
+    "Environment variables": [named(["Variable", "Meaning"], byName(tagged("variable")))],
     Runtimes: [
       programs(),
+      named(["Runtime", "What a job takes from your own settings"], membersOf("runtime/adapters.ts", "ADAPTERS")),
       "What `acp` can do also [depends on the agent](runtimes.md#any-agent-through-acp).",
       abilities(),
     ],
+    "Worker tools": ["A name that a runtime [has no tool for](#runtimes) is refused.", workerTools()],
     "MCP tools": [tools()],
+    "Doctor checks": [named(["`name`", "Looks at"], byName(tagged("finding")))],
     Limits: [limits()],
   };
   const contents = Object.keys(sections).map((title) => `[${title}](#${title.toLowerCase().replaceAll(" ", "-")})`);

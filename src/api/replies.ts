@@ -91,7 +91,28 @@ export interface Diagnosis {
 /** A reply whose further fields the docs describe. */
 export type Report = Answer & Record<string, unknown>;
 
-/** A line of a job's events.jsonl. The last event of a job is `ended`. */
+/**
+ * A line of a job's events.jsonl. The last event of a job is `ended`.
+ * @event phase The job is in a new `phase`, such as `preparing`, `working` or `verifying`.
+ * @event waiting Nothing runs, and `detail` says what the job waits for.
+ * @event setup The set-up starts, and `detail` has its command.
+ * @event check A check starts, and `detail` has its command and the version of the files.
+ * @event output The set-up or the check printed `text`.
+ * @event exit It ended, and `detail` says how.
+ * @event guard_loaded The guard has shown that it runs.
+ * @event session The worker's conversation has this `id`.
+ * @event tool_started The worker calls `tool`, with `detail`. Its `id` pairs it with its end.
+ * @event tool_ended That call ended, and `failed` says how.
+ * @event denied The worker's `call` was denied.
+ * @event message The worker said `text`.
+ * @event steered The worker got the `text` of a `steer`.
+ * @event retry The runtime repeats a request to the model, and `message` says why.
+ * @event warning A `message` for the outcome's `warnings`.
+ * @event reminder The worker is asked again for its typed result.
+ * @event fault The run is stopped for `fault`, which has a `type` and a `message`.
+ * @event final The runtime's last event, with the worker's `text` and any `fault`.
+ * @event ended Always the last event, with `ok`, `state` and `error_type`.
+ */
 export interface JobEvent {
   job_id: string;
   at: string;

@@ -18,7 +18,12 @@ export function mergePackets(under: Packet, over: Packet): Packet {
   };
 }
 
-/** The variables that stand in for flags. A flag beats its variable. */
+/**
+ * The variables that stand in for flags. A flag beats its variable.
+ * @variable CLAUDE_DELEGATE_RUNTIME As `--runtime`.
+ * @variable CLAUDE_DELEGATE_RUNTIME_BIN As `--runtime-bin`.
+ * @variable CLAUDE_DELEGATE_RUNTIME_CONFIG As `--runtime-config`.
+ */
 export function withVariables(ask: Ask, env: NodeJS.ProcessEnv): Ask {
   const bin = env.CLAUDE_DELEGATE_RUNTIME_BIN || undefined;
   const config = env.CLAUDE_DELEGATE_RUNTIME_CONFIG;

@@ -4,7 +4,10 @@ import { refuse } from "../schema/errors.ts";
 /** For a batch and the daemon, which always need a limit. Jobs that are submitted one by one have no limit by default. */
 export const DEFAULT_MAX_PARALLEL = 4;
 
-/** The machine's `max_parallel`: its variable, else the user's profile file. Null where neither sets it. */
+/**
+ * The machine's `max_parallel`: its variable, else the user's profile file. Null where neither sets it.
+ * @variable CLAUDE_DELEGATE_MAX_PARALLEL How many jobs run at once. It beats `max_parallel` of your profile file.
+ */
 export function maxParallel(profiles: Profiles, env: NodeJS.ProcessEnv): number | null {
   const given = env.CLAUDE_DELEGATE_MAX_PARALLEL?.trim();
   if (!given) return profiles.maxParallel;

@@ -32,12 +32,21 @@ interface Abilities {
 export const ACP = "acp";
 
 const ADAPTERS: Record<string, Abilities & { load(): Promise<Adapter> }> = {
+  /**
+   * Its deny rules and `env`; `model`, `fallbackModel`, `modelOverrides`, `effortLevel` and `alwaysThinkingEnabled`;
+   * `apiKeyHelper`, `awsAuthRefresh`, `awsCredentialExport`, `gcpAuthRefresh`, `proxyAuthHelper`, `forceLoginMethod`
+   * and `forceLoginOrgUUID`. A helper runs in the folder that you called from.
+   */
   claude: {
     load: async () => (await import("./claude/adapter.ts")).claude,
     reportsCost: true,
     takesSettings: true,
     forwardsLogin: true,
   },
+  /**
+   * The login, the chosen provider and profile, `model` with its effort and limits, `service_tier` and
+   * `project_doc_*`.
+   */
   codex: {
     load: async () => (await import("./codex/adapter.ts")).codex,
     missingTools: ["WebFetch", "LSP", "NotebookEdit", "TodoWrite", "Monitor"],
@@ -45,10 +54,12 @@ const ADAPTERS: Record<string, Abilities & { load(): Promise<Adapter> }> = {
     mcpUrlIsArgument: true,
     hasSandbox: true,
   },
+  /** The login, `model.name`, `modelConfigs`, `general.maxAttempts`, `context.fileName`, `privacy` and `billing`. */
   gemini: {
     load: async () => (await import("./gemini/adapter.ts")).gemini,
     missingTools: ["LSP", "NotebookEdit", "Monitor"],
   },
+  /** The login, `provider`, `model`, your default agent's model, and `compaction`. */
   opencode: {
     load: async () => (await import("./opencode/adapter.ts")).opencode,
     reportsCost: true,

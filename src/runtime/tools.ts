@@ -4,16 +4,27 @@ import type { Permission, Request } from "../schema/request.ts";
 
 /** Tools go by claude's names on every runtime. These are the ones that each permission stands for. */
 export const TOOLS_OF: Record<Permission, string[]> = {
+  /** codex's shell, gemini's `run_shell_command` and opencode's `bash`. */
   bash: ["Bash", "Monitor"],
+  /** gemini's `read_file` and opencode's `read`. codex reads text only through its shell. */
   read: ["Read"],
+  /** codex's `apply_patch`, gemini's `replace` and `write_file`, and opencode's `edit`, `write` and `apply_patch`. */
   edit: ["Edit", "Write", "NotebookEdit"],
+  /** gemini's `glob` and `list_directory`, and opencode's `glob`. */
   glob: ["Glob"],
+  /** gemini's `grep_search` and opencode's `grep`. */
   grep: ["Grep"],
+  /** gemini's `write_todos` and opencode's `todowrite`. */
   todowrite: ["TodoWrite"],
+  /** None. */
   lsp: ["LSP"],
+  /** gemini's `web_fetch` and opencode's `webfetch`. */
   webfetch: ["WebFetch"],
+  /** codex's `web_search`, gemini's `google_web_search` and opencode's `websearch`. */
   websearch: ["WebSearch"],
+  /** codex's sub-agents, gemini's `invoke_agent` and opencode's `task`. */
   task: ["Task", "Agent"],
+  /** codex's skills, gemini's `activate_skill` and opencode's `skill`. */
   skill: ["Skill"],
   delegate: [],
 };

@@ -33,7 +33,7 @@ export const REVIEW_FLAGS = {
   report: switchFlag("print a job's whole thread as Markdown"),
   feedback: textFlag("text", "resume a job with this text, and verify again"),
   reverify: switchFlag("run a job's checks again; takes --verify, --accept-verdict and --setup"),
-  accept: switchFlag("land the patches of the jobs in the source, all or none"),
+  accept: switchFlag("land the patches of the jobs in the checkout, all or none"),
   commit: switchFlag("with --accept: also commit just that change"),
   ...LANDING_FLAGS,
   reject: switchFlag("drop a job's workspace, and keep its record"),

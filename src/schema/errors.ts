@@ -61,6 +61,12 @@ export const JOB_ERROR_TYPES = [
 ] as const;
 
 export type JobErrorType = (typeof JOB_ERROR_TYPES)[number];
+/**
+ * @refusal input_error Exit 2. The input was refused, and nothing was created.
+ * @refusal wait_timeout Exit 3. `--wait-timeout-seconds` ran out. The job goes on, so `wait` again.
+ * @refusal landing_refused Exit 1. `accept`, `reject` or `undo` was refused. Read `conflicts`, `unsaved`,
+ * `failed_step` and `next`.
+ */
 export type ErrorType = JobErrorType | "input_error" | "wait_timeout" | "landing_refused";
 
 /** A failure that we foresaw. Anything else that is thrown is our own bug. */

@@ -100,7 +100,7 @@ export const ROUTE_FLAGS = {
 
 export const SESSION_FLAGS = {
   session_id: textFlag("name", "name the worker's session; a known name continues it"),
-  resume_session_id: textFlag("id", "continue this conversation, on the source as it is now"),
+  resume_session_id: textFlag("id", "continue this conversation, on the checkout as it is now"),
   session_routing: choiceFlag(
     ["new", "auto"],
     "how",
@@ -108,9 +108,9 @@ export const SESSION_FLAGS = {
   ),
   resume_job: textFlag("job", "go on with a job: the same session and workspace"),
   fork_job: textFlag("job", "branch from a job: a new session, starting on its files"),
-  retry_job: textFlag("job", "try a job again: a new session, on the source as it is now"),
+  retry_job: textFlag("job", "try a job again: a new session, on the checkout as it is now"),
   delta_prompt: textFlag("text", "the further instruction for a resume, fork or retry"),
-  delta_prompt_file: textFlag("file", "the same, from a file; - is stdin"),
+  delta_prompt_file: textFlag("file", "the further instruction, from a file; - is stdin"),
 };
 
 export const BOUND_FLAGS = {

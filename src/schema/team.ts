@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { boolean, number, optionalBoolean, optionalString, string, stringOrNull } from "./fields.ts";
 import { NotInPatch } from "./workspace.ts";
 
+/** @variable CLAUDE_DELEGATE_QUEUE_URL The Postgres URL of [a team's queue](team.md). */
 export const QUEUE_URL = "CLAUDE_DELEGATE_QUEUE_URL";
 
 /** Undefined where there is no team. A blank value counts as none. */

@@ -8,6 +8,7 @@ export function clipStart(text: string, length: number): string {
   return text.length <= length ? text : `…${text.slice(1 - length).replace(/^[\udc00-\udfff]/, "")}`;
 }
 
+/** @limit Characters of a job's title, which is the first line of its task. */
 const TITLE_LENGTH = 80;
 
 /** The first line of a task's text, cut short. */

@@ -15,7 +15,17 @@ export const Source = z.object({
 });
 export type Source = z.infer<typeof Source>;
 
-export const WorkspaceMode = z.enum(["worktree", "copy", "shared"]);
+export const WorkspaceMode = z.enum([
+  /** A detached git worktree of HEAD. It is refused with uncommitted work, no commit or no repository. */
+  "worktree",
+  /**
+   * A copy of your checkout as it is now. `auto` also takes it where `.git` is read-only, or a file is marked
+   * assume-unchanged or skip-worktree.
+   */
+  "copy",
+  /** Your checkout itself. Edits are made in place, and the checks run once, with no verdict. */
+  "shared",
+]);
 export type WorkspaceMode = z.infer<typeof WorkspaceMode>;
 
 /** All that another process needs to find a workspace again. */

@@ -12,7 +12,10 @@ export const ID_ALPHABET = "0123456789abcdefghijklmnopqrstuvwxyz";
 export const ID_LENGTH = 12;
 export const ID_PATTERN = /^[0-9a-z]{12}$/;
 
-/** Where the store is. Creates nothing. */
+/**
+ * Where the store is. Creates nothing.
+ * @variable CLAUDE_DELEGATE_ARTIFACTS_ROOT As `--artifacts-root`.
+ */
 export function storeRoot(flag: string | undefined, env: NodeJS.ProcessEnv): string {
   const home = env.HOME || homeFolder();
   // The XDG specification has a relative path ignored.

@@ -81,7 +81,27 @@ function buildOf(folder: Folder): string[] {
   return /^build:/m.test(folder.read("Makefile")) ? ["make build"] : [];
 }
 
-/** A task runner's target stands for the whole project; without one, each language in the folder gets its command. */
+/**
+ * A task runner's target stands for the whole project; without one, each language in the folder gets its command.
+ * @detects package.json With a `test` script: `npm test`, `pnpm test`, `yarn test` or `bun run test`, by
+ * `packageManager` or the lockfile.
+ * @detects Makefile With a target `test`, `check` or `tests`: `make` of that.
+ * @detects justfile The same with `just`.
+ * @detects pyproject.toml Or any other sign of Python tests: `pytest`, `unittest discover` or `manage.py test`,
+ * through the project's virtualenv, uv or Poetry if it has one.
+ * @detects Cargo.toml `cargo test`
+ * @detects go.mod `go test ./...`
+ * @detects deno.json `deno task test`, or `deno test` if there is no such task.
+ * @detects pom.xml `mvn -B test`, through `mvnw` if it is there.
+ * @detects build.gradle `gradle --no-daemon test`, through `gradlew` if it is there.
+ * @detects *.sln Or a `.csproj` or `.fsproj`: `dotnet test`.
+ * @detects mix.exs `mix test`
+ * @detects .rspec `rspec`, through Bundler if there is a `Gemfile`.
+ * @detects Rakefile With `test/` and no RSpec: `rake test`, in the same way.
+ * @detects composer.json With a `test` script: `composer test`.
+ * @detects phpunit.xml Without that script: `vendor/bin/phpunit`.
+ * @detects Package.swift `swift test`
+ */
 function commandsOf(folder: Folder): string[] {
   const found = (detectors: Detector[]): string[] => detectors.flatMap((detect) => detect(folder) || []);
   const [task] = found([packageScript, make, just]);

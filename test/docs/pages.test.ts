@@ -66,6 +66,15 @@ test("the reference describes every verdict, error type and key of a packet", ()
   expect(names.filter((name) => !described.includes(name))).toEqual([]);
 });
 
+test("the reference describes every variable of ours that the pages name, and every check of the doctor", () => {
+  const doctor = readdirSync(join(root, "src/admin/doctor")).map((name) => read(`src/admin/doctor/${name}`));
+  const checks = doctor.join("").match(/(?<=\b(fine|note|warning|problem|findingOf)\(\s*")[\w:]+(?=")/g);
+  const variables = pages.flatMap((page) => read(page).match(/CLAUDE_DELEGATE_\w+/g) ?? []);
+  expect(checks).toContain("store:space");
+  const described = read("docs/reference.md").match(/(?<=^\| `)[\w:]+(?=` \| \S)/gm);
+  expect([...checks, ...variables].filter((name) => !described.includes(name))).toEqual([]);
+});
+
 test("the pages that are not generated fit in 16,000 words", () => {
   const generated = generatedDocs();
   const written = pages.filter((page) => !(page in generated));

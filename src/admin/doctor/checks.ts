@@ -188,6 +188,11 @@ async function findings(input: DoctorInput, job: JobDir | null, signal: AbortSig
   return [...compared, ...warnings.map((message) => warning("checks", message, remedy))];
 }
 
+/**
+ * @finding checks With `--checks`: whether a job would have a check, and what that would be warned of.
+ * @finding checks:N With `--checks`: the Nth check, in your checkout and in a workspace. It is a warning if it fails
+ * in both in the same way, and a problem if they differ. A flaky test can differ too.
+ */
 export async function compareChecks(input: DoctorInput, job: JobDir | null, signal: AbortSignal): Promise<Finding[]> {
   return findings(input, job, signal).catch((error: unknown) => {
     if (signal.aborted) throw new DelegateError("cancelled", "The checks were stopped.");

@@ -72,6 +72,10 @@ async function checkProvider(provider: string, values: string[], input: DoctorIn
   }
 }
 
+/**
+ * @finding profiles Your profile file.
+ * @finding provider:NAME That provider's variables, credential and runtime.
+ */
 export const checkProfiles: Check = async (input) => {
   const profiles = input.profiles ?? (await profilesOf(input.options, input.env));
   const limit = maxParallel(profiles, input.env) ?? "not set";
@@ -81,6 +85,10 @@ export const checkProfiles: Check = async (input) => {
   return findings;
 };
 
+/**
+ * @finding settings The project's two files, and any worker, level, role or runtime that they name and that does not
+ * exist.
+ */
 export const checkSettings: Check = async ({ source, env, profiles }) => {
   if (!source) return [];
   const settings = await loadSettings(source, env);

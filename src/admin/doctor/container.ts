@@ -39,6 +39,13 @@ async function checkLogin(request: Request, env: NodeJS.ProcessEnv): Promise<Fin
   ];
 }
 
+/**
+ * @finding container With an image: whether the engine runs it, and its files come out as yours.
+ * @finding container:agent Whether the agent runs in the image.
+ * @finding container:login Whether a key would reach it.
+ * @finding container:git Whether the image has git.
+ * @finding container:guard Whether a Node runs there, which the guard needs.
+ */
 export async function checkImage(request: Request, container: Container, input: DoctorInput): Promise<Finding[]> {
   const { store, env } = input;
   const image = await requireImage(request, container, { store, env, works: true, isFresh: true });

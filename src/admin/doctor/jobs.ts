@@ -66,6 +66,13 @@ function damage(store: string, live: Job[]): Finding[] {
   return [warning("damaged_jobs", message, "Other jobs are not affected; fix these when you like.")];
 }
 
+/**
+ * @finding lost_jobs Jobs whose supervisor is gone. `--fix` ends them, and keeps their patches.
+ * @finding frozen_jobs Jobs whose supervisor has not run for 2 minutes.
+ * @finding landings An `accept` or `undo` that was killed. `--fix` finishes it or rolls it back.
+ * @finding damaged_jobs Files that cannot be read, of the live jobs and the 50 newest unreviewed ones.
+ * @finding daemon Queued jobs that no daemon is there to run.
+ */
 export const checkJobs: Check = async ({ store }) => {
   const live = [...liveJobs(store)];
   const [lost, frozen] = [live.filter(isLost), live.filter(isFrozen)];

@@ -108,7 +108,13 @@ function routeInWords({ runtime, worker, provider, model }: Route): string {
   return [runtime, ...named.map(([kind, name]) => `${kind} ${name}`)].join(", ");
 }
 
-/** Only the runtime that a job would take is needed; trouble with any other is no problem. */
+/**
+ * Only the runtime that a job would take is needed; trouble with any other is no problem.
+ * @finding job Whether a job would be refused here, and which runtime and model it would take.
+ * @finding runtime:NAME Its version against the one that was tried, or an ACP agent's answer to `initialize`. A
+ * missing one is a problem only if a job would take it.
+ * @finding login:NAME Whether that runtime has a login.
+ */
 export const checkRuntimes: Check = async (input) => {
   const { options, env, source, profiles } = input;
   if (!profiles) return [];

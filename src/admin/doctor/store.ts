@@ -89,6 +89,12 @@ function index(store: string): Finding[] {
   return [warning("store:index", message, RUN_FIX, () => ensureIndexed(store))];
 }
 
+/**
+ * @finding store Whether it is yours, and can have named pipes and hard links.
+ * @finding store:space Whether 512 MiB are free.
+ * @finding store:privacy Whether other users can reach its files. `--fix` takes their rights away.
+ * @finding store:index A missing ledger or index. `--fix` rebuilds them.
+ */
 export const checkStore: Check = async ({ store }) => {
   const why = whyUnusable(store);
   if (why) return [problem("store", `The store ${store} cannot be used: ${why}.`, ELSEWHERE)];

@@ -3,6 +3,10 @@ import { type Check, fine, warning } from "./finding.ts";
 
 const NAME = "team_queue";
 
+/**
+ * @finding team_queue With a queue URL: the connection, and whether it has TLS.
+ * @finding team_runners Whether a runner is up.
+ */
 export const checkTeamQueue: Check = async ({ env }) => {
   if (!queueUrlIn(env)) return [];
   const [{ openTeam }, { IS_UP }, { RUNNERS }] = await Promise.all([

@@ -21,6 +21,14 @@ function threadsWithNoJob(store: string): string[] {
     .filter((id) => ![...lookUp(store, { threadId: id })].some(isThere));
 }
 
+/**
+ * @finding worktrees Whether every workspace has a job.
+ * @finding worktrees:orphaned Workspaces whose jobs were deleted by hand. `--fix` copies their work to `unsaved/` in
+ * the store, and deletes them.
+ * @finding worktrees:registered Entries of `git worktree list` for workspaces that are gone. `--fix` removes those.
+ * @finding worktrees:foreign Entries of `git worktree list` for missing workspaces of another store, which may just
+ * be unmounted.
+ */
 export const checkWorktrees: Check = async ({ store, source }) => {
   const findings: Finding[] = [];
   const orphans = threadsWithNoJob(store);

@@ -13,8 +13,10 @@ const INPUTS = {
     help: "a program and its arguments, to run in place of a shell; give them after --",
     cliOnly: true,
   }),
-  rebase: switchFlag("first move the patch onto the source as it is now, with conflict markers where it does not fit"),
-  onto: textFlag("ref", "rebase onto this branch or commit, in place of the source"),
+  rebase: switchFlag(
+    "first move the patch onto the checkout as it is now, with conflict markers where it does not fit",
+  ),
+  onto: textFlag("ref", "rebase onto this branch or commit, in place of the checkout"),
   abort: switchFlag("give up an unfinished rebase"),
   verify: withHelp(verify, "a check to run in place of the job's own; repeatable"),
   accept_verdict,

@@ -51,13 +51,13 @@ export const REVIEW = {
    * - `--commit` commits only the landed change, with a `Delegate-Job` trailer, and runs no hook or signing without
    *   `--hooks`. It is refused where a file of the patch has uncommitted edits, and during a merge, rebase, cherry-pick
    *   or revert.
-   * - `--branch` takes a new name, or a branch that a landing made and that is checked out nowhere. A commit that
+   * - `--branch` takes a new name, or a branch that `accept` made and that is checked out nowhere. A commit that
    *   differs from what its job verified gets the checks of that job and the five before it; the last gets those of
    *   all.
    * - `--pr` uses `--branch`, the task's branch or `delegate/TASK-ID`. It pushes to the first of `pushRemote`,
-   *   `remote.pushDefault`, `origin`, the tracked remote and the only remote. It opens the request in the remote of `gh
-   *   repo set-default`, else the tracked one, against your branch's upstream, its namesake or the default branch. Your
-   *   unpushed commits go along, with a warning.
+   *   `remote.pushDefault`, `origin`, the tracked remote and the only remote. It opens the request in the remote of
+   *   `gh repo set-default`, else the tracked one, against your branch's upstream, else the remote's branch of the
+   *   same name, else the default branch. Your unpushed commits go along, with a warning.
    * - `glab` is used where the host has "gitlab" in its name, is `GITLAB_HOST`, or is one that `glab` is logged in to.
    * - `failed_step` is `commit` (nothing changed), `push` or `pull_request`. No step can prompt, and each may take 15
    *   minutes.
@@ -89,7 +89,7 @@ export const REVIEW = {
     run: async (input, caller) => (await import("../calls/reject.ts")).rejectJobs(input, caller),
   }),
   /**
-   * It takes a rejection back too. An earlier round or a parent job stands for the round that landed with it.
+   * JOB may be the round that landed, an earlier round of its task, or its parent job.
    *
    * It is refused if a landed file has been edited since, and works until the job is pruned. Name all the jobs that
    * landed together, and undo the latest landing first. For a commit that is pushed or built on, it gives the `git

@@ -20,8 +20,8 @@ export const SET_UP = {
   }),
   /**
    * It makes no model request and prints no secret, so it sees whether there is a login but not whether that still
-   * works. It answers `{ok, checks}`, each with a `name`, a `status`, a `message` and a `remedy`. The status is `ok`,
-   * `fixed`, `note`, `warning` or `problem`, and only a problem exits 1.
+   * works. It answers `{ok, checks}`, each with [a `name`](reference.md#doctor-checks), a `status`, a `message` and a
+   * `remedy`. The status is `ok`, `fixed`, `note`, `warning` or `problem`, and only a problem exits 1.
    *
    * `--fix` makes the store private, rebuilds its indexes, ends lost jobs, finishes or rolls back a killed landing, and
    * removes orphaned workspaces. `--checks` runs each check once in your checkout itself, with no set-up or sandbox,

@@ -56,12 +56,14 @@ export const START = {
    * It exits 0 if the verdict is accepted, 1 if not, and 2 if nothing was judged. It never fetches, and changes no
    * file, index or ref.
    *
-   * - The base decides: the test command and `.claude/delegate.toml` come from its files. Dependencies and submodules
-   *   are those of your checkout, so give `--setup` if the change needs others.
+   * - With no flag, it judges staged, unstaged and untracked files against HEAD. `--base main` takes `origin/main`
+   *   if you have no `main`. The test command and `.claude/delegate.toml` come from the base. Dependencies and
+   *   submodules are those of your checkout, so give `--setup` if the change needs others.
    * - With no commit yet, or where the change brings the first check, the checks must pass and there is no verdict.
    *   With no check, or a conflict marker in a merge, the call is refused. Without git, only `--patch` works.
-   * - A patch comes from `git diff`, `git format-patch` or `diff -u`, and its context must match exactly. It awaits
-   *   `accept` or `reject`. Any other check has the `review` `not_needed`, though `accept` can still land a `--head`.
+   * - A patch comes from `git diff`, `git format-patch` or `diff -u`, and its context must match exactly. It then
+   *   awaits `accept` or `reject`. Any other check awaits nothing (`review` is `not_needed`), though `accept` can
+   *   still land a `--head`.
    * - `feedback` on a check starts a worker on the checked files, and the verdict then covers both changes.
    * - `--markdown` is written for a failing verdict too, with names and output only as code and no local path. A file
    *   that git tracks is refused, unless it holds an earlier verdict. `retry` writes it again.
@@ -94,8 +96,8 @@ export const START = {
    */
   fork: followUp("fork", "Start a new session on a job's files", ['fork 3f9k "Try it with a lookup table"']),
   /**
-   * The new session is told why the job failed. Only a retry inherits flags such as `--repair` and `--best-of`. Of a
-   * plan, it keeps the steps that are `ok` or still running.
+   * The new session is told why the job failed. Only a retry inherits flags such as `--repair` and `--best-of`. The
+   * retry of a plan keeps the steps that are `ok` or still running.
    */
   retry: followUp("retry", "Try a job again, on the checkout as it is now", ["retry last --level frontier"]),
 };

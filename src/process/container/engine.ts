@@ -7,6 +7,7 @@ import { withHome } from "../environment.ts";
 import { findProgram } from "../find-program.ts";
 import { MARKER_VARIABLE } from "../marker.ts";
 
+/** @variable CLAUDE_DELEGATE_CONTAINER_ENGINE The program that runs containers, such as `podman` or `docker`. */
 export const ENGINE_VARIABLE = "CLAUDE_DELEGATE_CONTAINER_ENGINE";
 const ENGINES = ["podman", "docker"];
 const ANSWER_SECONDS = 60;

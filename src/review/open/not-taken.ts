@@ -10,6 +10,11 @@ import { openConflicts } from "../../workspace/given/rebase.ts";
 
 const MOST_LISTED = 50;
 
+/**
+ * @refusal command_failed The command of `open` failed or was interrupted, so no round was made. Your edits stay.
+ * @refusal unresolved_conflict `open` left a conflict in the files of `conflicts`. Your edits stay; `open` again, or
+ * add `--abort`.
+ */
 export interface NotTaken {
   ok: false;
   error_type: "unresolved_conflict" | "command_failed";

@@ -13,6 +13,10 @@ export interface View {
   [field: string]: unknown;
 }
 
+/**
+ * @limit Bytes in a view, apart from `structured_output` and a batch's jobs. A list is cut to five entries of 300
+ * characters and other text to 1,500, and further if that is not enough.
+ */
 const MAX_BYTES = 4000;
 /** Of a plan that is too large to list whole. */
 const MOST_STEPS = 20;

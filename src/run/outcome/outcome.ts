@@ -15,6 +15,7 @@ import { type Capture, type Evidence, NOT_VERIFIED, uncheckedBoundary } from "./
 import { listsFindings } from "./findings.ts";
 import { judge, overallCleanup } from "./judge.ts";
 
+/** @limit Characters of a job's goal, and of its summary, that a worker in a new session is given. */
 const HANDOFF_TEXT_LENGTH = 4000;
 const NO_FINDINGS_LIST = "The result is in your schema, with no findings list, so --fail-on had nothing to judge.";
 

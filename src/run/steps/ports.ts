@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { DelegateError, hasCode } from "../../schema/errors.ts";
 
+/** @variable CLAUDE_DELEGATE_PORT Is set for a job's commands: the first of [its ten ports](workspaces.md#ports). */
 const COUNT = 10;
 /** Below the ports that Linux and macOS hand to outgoing connections. */
 const RANGE = { from: 15_000, to: 32_767 };

@@ -21,7 +21,10 @@ function firstInstalled(profiles: Profiles, named: string | undefined, env: Node
   );
 }
 
-/** The program that a runtime's profile names, before it is looked up. */
+/**
+ * The program that a runtime's profile names, before it is looked up.
+ * @variable CCC_BIN The program of the runtime `ccc`.
+ */
 export function programOf(runtime: string, profile: RuntimeProfile, env: NodeJS.ProcessEnv): string {
   return ((runtime === "ccc" && env.CCC_BIN) || profile.bin) ?? runtime;
 }

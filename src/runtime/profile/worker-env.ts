@@ -1,4 +1,4 @@
-/** Set for a worker that may not start jobs of its own. */
+/** @variable CLAUDE_DELEGATE_WORKER Is set for a worker that may not start jobs of its own. */
 export const WORKER_VARIABLE = "CLAUDE_DELEGATE_WORKER";
 
 /** What a Claude Code or Codex host leaves in its children's environment about its own session. */

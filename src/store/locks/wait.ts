@@ -22,7 +22,11 @@ export function untilClaimed(dir: JobDir, signal: AbortSignal): Promise<void> {
   return watchUntil(() => isHeld(dir) || tryReadRecord(dir)?.phase !== "unclaimed", dir.record, signal);
 }
 
-/** Resolves once nobody holds `fifo`, whose holder changes `watched` just before it lets go. Rejects on abort. */
+/**
+ * Resolves once nobody holds `fifo`, whose holder changes `watched` just before it lets go. Rejects on abort.
+ * @variable CLAUDE_DELEGATE_WAIT With `watch`, a wait watches `job.json`, as on macOS, and does not sleep on the
+ * job's lock.
+ */
 export async function untilFifoFree(fifo: string, watched: string, signal?: AbortSignal): Promise<void> {
   signal?.throwIfAborted();
   // kqueue does not report that a FIFO's last writer has gone.

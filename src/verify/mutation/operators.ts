@@ -5,15 +5,25 @@ import { childrenOf, fieldText, type Node, withoutParentheses } from "./parser.t
 
 /** A line gets the first of these that it can have: the fault that weak tests are most likely to miss. */
 export const KINDS = [
+  /** A test for certain values becomes always true, as in `if (x === 2)`. */
   "special_case",
+  /** `age >= 18` becomes `age > 18`, but not in a loop's condition or in `if (a > max) max = a`. */
   "boundary",
+  /** Any other condition becomes always false. */
   "condition",
+  /** `a + b` becomes `a - b`, and `n++` becomes `n--`. */
   "arithmetic",
+  /** `a && b` becomes `a || b`, and `!a` becomes `a`. */
   "logic",
+  /** `a == b` becomes `a != b`. */
   "comparison",
+  /** `7` becomes `8`, and `true` becomes `false`. */
   "constant",
+  /** A returned value becomes `undefined` or `None`; in Go and Rust, another value of its type. */
   "result",
+  /** A call, an assignment or a `throw` is left out. */
   "statement",
+  /** `"a"` becomes `"XXa"`. */
   "text",
 ] as const;
 

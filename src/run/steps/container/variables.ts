@@ -1,7 +1,10 @@
 // Which of the caller's variables get into a container. All others stay outside.
 import { omitVariables, withoutHostSession } from "../../../runtime/profile/worker-env.ts";
 
-/** The names of more variables, for the set-up, the worker and the checks. */
+/**
+ * @variable CLAUDE_DELEGATE_CONTAINER_ENV The names of more variables to pass into a container, with commas between
+ * them, for the set-up, the worker and the checks.
+ */
 export const PASSED_VARIABLE = "CLAUDE_DELEGATE_CONTAINER_ENV";
 
 /** Where the user's own settings are. An adapter reads them; they go in only where they name something mounted. */
