@@ -89,9 +89,10 @@ export async function capture(lock: JobLock, request: Request, run: WorkerRun | 
     ]);
     return { found, changes, ownChanges: own ?? changes };
   };
-  const [{ found, changes, ownChanges }, outside] = await allEnded([
-    measure(),
+  // The look at the source goes first, so that its programs have the other core while the records are read.
+  const [outside, { found, changes, ownChanges }] = await allEnded([
     existsSync(files.baseline) ? outsideChanges(files.baseline) : NOTHING_OUTSIDE,
+    measure(),
   ]);
   const guard = readGuardRecords(files.guardLog);
   const earlier = earlierJobs(record);

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { pathMatcher } from "../../schema/path-matcher.ts";
 import { isIsolated, isWorktree, type TreeId, type Workspace } from "../../schema/workspace.ts";
 import { allEnded, statOf } from "../disk.ts";
-import { git } from "../git/git.ts";
+import { git, tryGit } from "../git/git.ts";
 import { copyHistory } from "../git/git-dir.ts";
 import type { Origin } from "../git/origin.ts";
 import { filesOf, treeOf } from "../git/trees.ts";
@@ -49,10 +49,10 @@ async function fillWithSome(filling: Filling, isShown: (path: string) => boolean
 
 async function fillWorktree(filling: Filling): Promise<Scan> {
   const { workspace, origin } = filling;
-  const latest = await checkOutHead(filling);
+  const [latest, isFiltered] = await allEnded([checkOutHead(filling), mayBeFiltered(filling)]);
   const hasExtras = await addExtras(filling);
   // Git itself writes nothing but the tracked files. A content filter might.
-  if (!hasExtras && !origin.repo?.config.some(([key]) => key.startsWith("filter."))) {
+  if (!hasExtras && !isFiltered) {
     const untracked = { files: [], ignored: [], repositories: [], dependencies: [] };
     return { latest, untracked, onceIgnored: [], unreadable: [], isExcluded: () => false };
   }
@@ -60,6 +60,15 @@ async function fillWorktree(filling: Filling): Promise<Scan> {
   const scripts = [...latest.stamps.keys()].filter(coveredBy(origin.survey.dependencies));
   await stampEach(workspace, scripts, (path, stamp) => latest.stamps.set(path, stamp));
   return scan(workspace, latest, { isStamped: true });
+}
+
+/** Whether a checkout of the clean source may run a content filter. Many machines define LFS's, and few projects use it. */
+async function mayBeFiltered({ workspace, origin: { repo, survey } }: Filling): Promise<boolean> {
+  if (!repo?.config.some(([key]) => key.startsWith("filter."))) return false;
+  // The attributes in the source's folder may not be those that were committed.
+  if (survey.overlooked.length > 0) return true;
+  const { code, stdout } = await tryGit(["ls-files", ":(exclude,attr:!filter)"], { cwd: workspace.source.root });
+  return code !== 0 || stdout.length > 0;
 }
 
 /** For a copy, copies the source first. A shared workspace is only scanned. */
@@ -92,8 +101,8 @@ export function mirrorOf({ workspace, origin, signal }: Filling): Mirror {
 
 /** Makes the worktree, and returns its files as a snapshot. */
 async function checkOutHead({ workspace, origin, signal }: Filling): Promise<Latest> {
-  const [, tree] = await allEnded([addWorktree(workspace, signal), treeOf(workspace, workspace.git_head)]);
-  return { tree, stamps: await stampCheckout(workspace, tree), submodules: origin.survey.submodules };
+  await addWorktree(workspace, signal);
+  return { ...(await stampCheckout(workspace)), submodules: origin.survey.submodules };
 }
 
 /** Copies what a project needs to run and no snapshot holds. False where the source has nothing of the kind. */

@@ -45,6 +45,7 @@ type Baseline = z.infer<typeof Baseline>;
 
 /** The baseline is only a list of names and a moment: a file's change time tells later whether it was written since. */
 type Stamper = (root: string, path: RawPath) => string;
+type Take = (path: RawPath, stamp: string) => void;
 const UNTOUCHED = "=";
 
 /** Starting `find` is worth it only for many files, and it tests each against every folder that it must skip. */
@@ -58,20 +59,24 @@ export async function watchOutside(
   const ours = [storeRoot, file];
   const watched = { root, git_common_dir, observe_roots: observeRoots.map(realPath), ours };
   const since = Date.now() + 1;
-  const [source, observed, gitState] = await Promise.all([
-    stampSource(watched, () => UNTOUCHED),
+  const source: string[] = [];
+  const folders: Stamps = new Map();
+  const note: Take = (path, stamp) => {
+    source.push(path, stamp);
+    if (stamp !== UNTOUCHED) folders.set(path, stamp);
+  };
+  const [, observed, gitState] = await Promise.all([
+    stampSource(watched, () => UNTOUCHED, note),
     stampObserved(watched, () => UNTOUCHED),
     stampGitState(watched),
     // File times lag the clock by up to a tick, and any write from here on must be later than `since`.
     setTimeout(KERNEL_TICK_MS + 1),
   ]);
-  const folders: Stamps = new Map();
-  for (const [path, stamp] of source) if (stamp !== UNTOUCHED) folders.set(path, stamp);
-  const findPays = source.size >= FIND_PAYS.fromFiles && folders.size <= FIND_PAYS.upToFolders;
+  const findPays = source.length / 2 >= FIND_PAYS.fromFiles && folders.size <= FIND_PAYS.upToFolders;
   await replaceJson(file, {
     watched,
     since,
-    source: packStamps(source),
+    source: source.join("\0"),
     source_folders: findPays ? packStamps(folders) : undefined,
     observed: packStamps(observed),
     git_state: packStamps(gitState),
@@ -109,26 +114,33 @@ async function changesInSource(before: Baseline, stamp: Stamper, file: string): 
   if (folders && (await isUntouched(root, [...folders.keys(), ...foldersBelow(root, ours)], since, file))) {
     return [...folders.keys()].filter((folder) => fingerprint(root, folder, 1) !== folders.get(folder));
   }
-  return changedPaths(PackedStamps.parse(before.source), await stampSource(watched, stamp));
+  const now: Stamps = new Map();
+  await stampSource(watched, stamp, (path, value) => now.set(path, value));
+  return changedPaths(PackedStamps.parse(before.source), now);
 }
 
-async function stampSource({ root, git_common_dir, ours }: Watched, stamp: Stamper): Promise<Stamps> {
-  if (!existsSync(root)) return new Map();
+async function stampSource({ root, git_common_dir, ours }: Watched, stamp: Stamper, take: Take): Promise<void> {
+  if (!existsSync(root)) return;
   const hidden = foldersBelow(root, ours);
-  if (git_common_dir === null) return stampFolder(root, hidden, [], stamp);
+  if (git_common_dir === null) return stampFolder(root, hidden, [], stamp, take);
   const args = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard"];
   const ignored = splitFields((await tryGit(args, { cwd: root })).stdout);
   const folders = ignored.filter((path, at) => path.endsWith("/") && !ignored[at + 1]?.startsWith(path));
-  return stampFolder(root, hidden, folders.map(withoutSlash), stamp);
+  return stampFolder(root, hidden, folders.map(withoutSlash), stamp, take);
 }
 
 /**
  * Stamps every file, and each folder that was moved. A dependency folder or one of `shallow` may be huge, so only its own
  * entries are looked at.
  */
-async function stampFolder(root: string, hidden: RawPath[], shallow: RawPath[], stamp: Stamper): Promise<Stamps> {
+async function stampFolder(
+  root: string,
+  hidden: RawPath[],
+  shallow: RawPath[],
+  stamp: Stamper,
+  take: Take,
+): Promise<void> {
   const [isHidden, isShallow] = [coveredBy(hidden), new Set(shallow)];
-  const stamps: Stamps = new Map();
   const folders = [""];
   for (const folder of folders) {
     // The workspace's own steps go first: they have git waiting on them.
@@ -136,7 +148,7 @@ async function stampFolder(root: string, hidden: RawPath[], shallow: RawPath[], 
     const entries = entriesOf(root, folder);
     const isDependency = isNodeModules(folder) || entries.some(({ name }) => name === "pyvenv.cfg");
     if (folder !== "" && (isDependency || isShallow.has(folder))) {
-      if (!hidden.some((ours) => isInside(folder, ours))) stamps.set(folder, fingerprint(root, folder, 1));
+      if (!hidden.some((ours) => isInside(folder, ours))) take(folder, fingerprint(root, folder, 1));
       continue;
     }
     for (const entry of entries) {
@@ -144,10 +156,9 @@ async function stampFolder(root: string, hidden: RawPath[], shallow: RawPath[], 
       if (entry.name === ".git" || isHidden(path)) continue;
       const value = stamp(root, path);
       if (entry.isDirectory()) folders.push(path);
-      if (!entry.isDirectory() || value !== UNTOUCHED) stamps.set(path, value);
+      if (!entry.isDirectory() || value !== UNTOUCHED) take(path, value);
     }
   }
-  return stamps;
 }
 
 async function stampObserved({ root: source, observe_roots, ours }: Watched, stamp: Stamper): Promise<Stamps> {
@@ -155,8 +166,7 @@ async function stampObserved({ root: source, observe_roots, ours }: Watched, sta
   for (const root of observe_roots) {
     const hidden = foldersBelow(root, [...ours, source]);
     if (!statOf(root, "")?.isDirectory()) all.set(toRaw(root), fingerprint(root, "", 0));
-    else
-      for (const [path, value] of await stampFolder(root, hidden, [], stamp)) all.set(`${toRaw(root)}/${path}`, value);
+    else await stampFolder(root, hidden, [], stamp, (path, value) => all.set(`${toRaw(root)}/${path}`, value));
   }
   return all;
 }

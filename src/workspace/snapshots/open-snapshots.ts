@@ -1,8 +1,10 @@
-import type { Snapshots, TreeEdit, TreeId, Workspace } from "../../schema/workspace.ts";
+import type { Change, Snapshots, TreeEdit, TreeId, Workspace } from "../../schema/workspace.ts";
 import { git, inSnapshots, splitFields, tryGit } from "../git/git.ts";
 import { type Entry, editTree, listTree, NO_FILE_MODE, SUBMODULE_MODE, writeBlob } from "../git/trees.ts";
 import { toRaw, toText } from "../raw-path.ts";
-import { listChanges } from "./patch.ts";
+import { compareTrees } from "./patch.ts";
+
+const MAX_KEPT_BYTES = 2 ** 18;
 
 /** All that verification may do with a workspace's snapshots. Its paths are text, even where a name is not UTF-8. */
 export function openSnapshots(workspace: Workspace): Snapshots {
@@ -16,7 +18,23 @@ export function openSnapshots(workspace: Workspace): Snapshots {
     return listing;
   }
 
-  const find = async (tree: TreeId, path: string): Promise<Entry | undefined> => (await entriesOf(tree)).get(path);
+  /** By tree and path. Mostly it is the changed files that are read, and then no tree need be listed. */
+  const changed = new Map<string, Entry>();
+
+  async function changes(from: TreeId, to: TreeId): Promise<Change[]> {
+    const found = await compareTrees(workspace, from, to);
+    for (const entry of found.before) changed.set(from + toText(entry.path), entry);
+    for (const entry of found.after) changed.set(to + toText(entry.path), entry);
+    return found.changes;
+  }
+
+  async function find(tree: TreeId, path: string): Promise<Entry | undefined> {
+    // Two names that are not UTF-8 may read as the same text.
+    const known = path.includes("\ufffd") ? undefined : changed.get(tree + path);
+    if (known) return known.mode === NO_FILE_MODE ? undefined : known;
+    return (await entriesOf(tree)).get(path);
+  }
+
   const paths = async (tree: TreeId): Promise<string[]> => [...(await entriesOf(tree)).keys()];
 
   async function search(tree: TreeId, pattern: string): Promise<string[]> {
@@ -25,9 +43,16 @@ export function openSnapshots(workspace: Workspace): Snapshots {
     return splitFields(stdout).map((name) => toText(name.slice(tree.length + 1)));
   }
 
+  /** One step after another reads the same file. */
+  let lastRead: { id: string; bytes: Buffer } | undefined;
+
   async function read(tree: TreeId, path: string): Promise<Buffer | null> {
     const entry = await find(tree, path);
-    return entry && entry.mode !== SUBMODULE_MODE ? git(["cat-file", "blob", entry.id], inSnapshots(workspace)) : null;
+    if (!entry || entry.mode === SUBMODULE_MODE) return null;
+    if (lastRead?.id === entry.id) return Buffer.from(lastRead.bytes);
+    const bytes = await git(["cat-file", "blob", entry.id], inSnapshots(workspace));
+    if (bytes.length <= MAX_KEPT_BYTES) lastRead = { id: entry.id, bytes: Buffer.from(bytes) };
+    return bytes;
   }
 
   async function mix(tree: TreeId, edits: TreeEdit[]): Promise<TreeId> {
@@ -45,5 +70,5 @@ export function openSnapshots(workspace: Workspace): Snapshots {
     return editTree(workspace, tree, entries);
   }
 
-  return { changes: (from, to) => listChanges(workspace, from, to), read, paths, search, mix };
+  return { changes, read, paths, search, mix };
 }

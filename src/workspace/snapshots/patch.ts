@@ -6,24 +6,50 @@ import { DelegateError, messageOf } from "../../schema/errors.ts";
 import type { Change, TreeId, Workspace } from "../../schema/workspace.ts";
 import { allEnded } from "../disk.ts";
 import { git, inSnapshots, splitFields } from "../git/git.ts";
+import type { Entry } from "../git/trees.ts";
 import { topmost, toText } from "../raw-path.ts";
 import { replaceFile } from "./records.ts";
 
 const DIFF = ["diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"];
 const KINDS: Record<string, Change["kind"]> = { A: "added", D: "deleted", R: "renamed", T: "type_changed" };
 
+interface Comparison {
+  changes: Change[];
+  /** Each changed path, as the first tree has it and as the second has it. An absent one has `NO_FILE_MODE`. */
+  before: Entry[];
+  after: Entry[];
+}
+
+/** The patch's own two trees are compared by one step after another. */
+const lastCompared = new WeakMap<Workspace, { from: TreeId; to: TreeId; result: Comparison }>();
+
+export async function compareTrees(workspace: Workspace, from: TreeId, to: TreeId): Promise<Comparison> {
+  if (from === to) return { changes: [], before: [], after: [] };
+  const last = lastCompared.get(workspace);
+  const result = last?.from === from && last.to === to ? last.result : await askForChanges(workspace, from, to);
+  lastCompared.set(workspace, { from, to, result });
+  return { ...result, changes: result.changes.map((change) => ({ ...change })) };
+}
+
 export async function listChanges(workspace: Workspace, from: TreeId, to: TreeId): Promise<Change[]> {
-  if (from === to) return [];
+  return (await compareTrees(workspace, from, to)).changes;
+}
+
+async function askForChanges(workspace: Workspace, from: TreeId, to: TreeId): Promise<Comparison> {
   const output = await git([...DIFF, "-z", "--raw", "--numstat", from, to], inSnapshots(workspace));
   const fields = splitFields(output).reverse();
-  const next = (): string => toText(fields.pop() ?? "");
-  const changes: Change[] = [];
+  const next = (): string => fields.pop() ?? "";
+  const [changes, before, after]: [Change[], Entry[], Entry[]] = [[], [], []];
   // Git lists every file once with its kind, and then all again, in the same order, with their line counts.
   while (fields.at(-1)?.startsWith(":")) {
-    const [, , oldId, newId, status = ""] = next().split(" ");
+    const [oldMode = "", mode = "", oldId = "", newId = "", status = ""] = next().slice(1).split(" ");
     const kind = KINDS[status.charAt(0)] ?? (oldId === newId ? "mode_changed" : "modified");
-    const origin = kind === "renamed" ? { from: next() } : {};
-    const path = next();
+    const oldPath = next();
+    const newPath = kind === "renamed" ? next() : oldPath;
+    before.push({ path: oldPath, mode: oldMode, id: oldId });
+    after.push({ path: newPath, mode, id: newId });
+    const origin = kind === "renamed" ? { from: toText(oldPath) } : {};
+    const path = toText(newPath);
     const source_path = join(workspace.source.root, path);
     changes.push({ path, source_path, kind, ...origin, lines_added: null, lines_removed: null });
   }
@@ -34,7 +60,7 @@ export async function listChanges(workspace: Workspace, from: TreeId, to: TreeId
     change.lines_added = Number(added);
     change.lines_removed = Number(removed);
   }
-  return changes;
+  return { changes, before, after };
 }
 
 /** Where a file and a folder trade places, `git apply` copes with a deletion but not always with a rename. */

@@ -1,5 +1,5 @@
 // Between the files and a tree, both ways: `scan` reads the files into a tree, and `checkOut` writes a tree out.
-import { chmodSync, constants, lutimesSync, rmdirSync, rmSync } from "node:fs";
+import { chmodSync, constants, type Dirent, lutimesSync, rmdirSync, rmSync } from "node:fs";
 import { DelegateError } from "../../schema/errors.ts";
 import { pathMatcher } from "../../schema/path-matcher.ts";
 import type { TreeId, Workspace } from "../../schema/workspace.ts";
@@ -18,6 +18,7 @@ import { git, joinFields, withScratchIndex } from "../git/git.ts";
 import { entriesBetween, hashFiles, NO_FILE_MODE, readTree, SUBMODULE_MODE, withTree } from "../git/trees.ts";
 import { listUntracked, type Untracked } from "../git/untracked.ts";
 import { ancestorsOf, coveredBy, onDisk, type RawPath, toText } from "../raw-path.ts";
+import { isRefusedByGit, untrackedIfAllKnown } from "./known-files.ts";
 import { packStamps, readRecord, type Stored, tryReadRecord, writeRecord } from "./records.ts";
 import { ABSENT, KNOWN_CLEAN, stampEach, stampFiles, UNKNOWN } from "./stamps.ts";
 
@@ -32,6 +33,16 @@ export interface Scan {
   isExcluded: (path: RawPath) => boolean;
 }
 
+/** A scan without its tree. */
+export type Found = Omit<Scan, "latest"> & {
+  latest: Omit<Latest, "tree">;
+  /** Each name has been seen, and none is new or refused by git. */
+  isAllKnown?: boolean;
+};
+
+/** A look at this many files takes long enough to have git build its index meanwhile, which may not be needed. */
+const EARLY_INDEX_FROM_FILES = 1000;
+
 export function saveLatest(workspace: Workspace, latest: Latest): Promise<void> {
   return writeRecord(workspace, "latest", { ...latest, stamps: packStamps(latest.stamps) });
 }
@@ -45,6 +56,8 @@ interface ScanOptions {
   trackedOnly?: boolean;
   /** The stamps of `previous` were taken just now, so only new files need a look. */
   isStamped?: boolean;
+  /** Called once all but the tree is known, to use the time in which git hashes. */
+  meanwhile?: (found: Found) => void;
 }
 
 /**
@@ -71,8 +84,14 @@ export async function scan(workspace: Workspace, previous: Latest, how: ScanOpti
   };
   return withScratchIndex(workspace, root, async (options) => {
     const hidden = foldersBelow(root, [settings.store_root, workspace.state_dir]);
+    // Otherwise the files that have a stamp are not just those of the tree.
+    const isPlain = settings.exclude_globs.length + hidden.length + previous.submodules.length === 0;
+    const known = isPlain ? untrackedIfAllKnown(root, stamps) : null;
+    const isEarly = !known || (!how.isStamped && stamps.size >= EARLY_INDEX_FROM_FILES);
+    const indexed = isEarly ? readTree(options, previous.tree) : null;
     const [untracked] = await allEnded([
-      readTree(options, previous.tree).then(() => listUntracked(options, hidden)),
+      known ?? Promise.resolve(indexed).then(() => listUntracked(options, hidden)),
+      indexed,
       how.isStamped || stampEach(workspace, stamps.keys(), compare),
     ]);
     const isNew = (path: RawPath): boolean => !stamps.has(path) && !isExcluded(path) && !isRefusedByGit(root, path);
@@ -81,9 +100,15 @@ export async function scan(workspace: Workspace, previous: Latest, how: ScanOpti
     await stampEach(workspace, added, compare);
     for (const path of removed) stamps.delete(path);
     for (const path of unreadable) stamps.set(path, UNKNOWN);
-    const tree = written.length + removed.length > 0 ? await hashFiles(options, written, removed) : previous.tree;
-    const latest = { tree, stamps, submodules: previous.submodules };
-    return { latest, untracked, onceIgnored: others.filter(wasLeftOut), unreadable, isExcluded };
+    const hasChanged = written.length + removed.length > 0;
+    if (hasChanged && !indexed) await readTree(options, previous.tree);
+    const latest = { stamps, submodules: previous.submodules };
+    const found = { latest, untracked, onceIgnored: others.filter(wasLeftOut), unreadable, isExcluded };
+    const [tree] = await allEnded([
+      hasChanged ? hashFiles(options, written, removed) : previous.tree,
+      Promise.resolve({ ...found, isAllKnown: known !== null }).then(how.meanwhile),
+    ]);
+    return { ...found, latest: { ...latest, tree } };
   });
 }
 
@@ -91,16 +116,12 @@ function isReadable(root: string, path: RawPath): boolean {
   return canAccess(onDisk(root, path), constants.R_OK) || statOf(root, path)?.isFile() !== true;
 }
 
-// Git holds no path with a `.git` in it, in any letter case, and no symlink named `.gitmodules`.
-function isRefusedByGit(root: string, path: RawPath): boolean {
-  if (/(^|\/)\.git(\/|$)/i.test(path)) return true;
-  return /(^|\/)\.gitmodules$/i.test(path) && statOf(root, path)?.isSymbolicLink() === true;
-}
-
 /** The paths that git refuses and that were made after `since`, outside `skipped`. Git never lists a `.git` itself. */
 export function findRefused(root: string, skipped: RawPath[], since: number): RawPath[] {
   const isSkipped = coveredBy([".git", ...skipped]);
-  const found = findTopmost(root, (path) => isRefusedByGit(root, path), isSkipped);
+  const isPassed = (path: RawPath, entry: Dirent): boolean =>
+    !(entry.isDirectory() || /^\.git/i.test(entry.name)) || isSkipped(path);
+  const found = findTopmost(root, (path) => isRefusedByGit(root, path), isPassed);
   return found.filter((path) => (statOf(root, path)?.ctimeMs ?? 0) > since);
 }
 

@@ -15,26 +15,32 @@ import { besideFiles } from "../make/location.ts";
 import { straysAbove } from "../make/neighbours.ts";
 import { coveredBy, type RawPath, topmost, toText } from "../raw-path.ts";
 import { packStamps, readDropped, readRecord, recordPath, type Stored, storeBelow, writeRecord } from "./records.ts";
-import { findRefused, readStart, type Scan, saveLatest, scan } from "./scan.ts";
+import { type Found, findRefused, readStart, type Scan, saveLatest, scan } from "./scan.ts";
 import { ABSENT, changedPaths, fingerprint, isChangedSince, isTouchedSince, type Stamps } from "./stamps.ts";
 
 /** The workspace's files as a tree, and what changed since `markStart` that no tree can hold. */
 export async function takeSnapshot(workspace: Workspace, { atAnyDepth = false } = {}) {
-  const now = await advance(workspace);
+  let notInPatch: NotInPatch[] = [];
+  const { latest } = await advance(workspace, (found) => {
+    notInPatch = changesBeside(workspace, found, atAnyDepth);
+  });
+  return { tree: latest.tree, notInPatch };
+}
+
+function changesBeside(workspace: Workspace, now: Found, atAnyDepth: boolean): NotInPatch[] {
   // The record's own time is by the same clock as the files'.
   const since = statSync(recordPath(workspace, "start")).mtimeMs;
   const { root } = workspace;
   const { ignored, dependencies, repositories } = now.untracked;
   const nested = [...repositories, ...now.latest.submodules];
   const skipped = [...ignored, ...dependencies, ...nested, ...storeBelow(root, workspace)];
-  const refused = findRefused(root, skipped, since).filter((path) => !now.isExcluded(path));
-  const notInPatch: NotInPatch[] = [
+  const refused = now.isAllKnown ? [] : findRefused(root, skipped, since).filter((path) => !now.isExcluded(path));
+  return [
     ...changesLeftOut(root, now, readStart(workspace), atAnyDepth ? since : null),
     ...changedAbove(workspace, since),
     ...changedVirtualenvs(workspace, since),
     ...refused.map((path) => encodeLeftOut(toText(path), "new", "a name that git refuses")),
   ];
-  return { tree: now.latest.tree, notInPatch };
 }
 
 /** Takes a snapshot, and makes this the moment from which `notInPatch` counts. */
@@ -74,11 +80,11 @@ export async function carryOver(
   return from === onto ? to : editTree(workspace, onto, await entriesBetween(workspace, from, to));
 }
 
-async function advance(workspace: Workspace): Promise<Scan> {
+async function advance(workspace: Workspace, meanwhile?: (found: Found) => void): Promise<Scan> {
   if (readDropped(workspace) === "files") {
     throw new DelegateError("workspace_error", `The files of the workspace ${workspace.root} were dropped.`);
   }
-  const now = await scan(workspace, readRecord(workspace, "latest"));
+  const now = await scan(workspace, readRecord(workspace, "latest"), { meanwhile });
   await saveLatest(workspace, now.latest);
   return now;
 }
@@ -96,7 +102,7 @@ const VIRTUALENV_DEPTH = 4;
 
 type Kind = keyof typeof DEPTH;
 
-function kindsOf({ untracked, latest, isExcluded }: Scan, included: RawPath[]): Map<RawPath, Kind> {
+function kindsOf({ untracked, latest, isExcluded }: Found, included: RawPath[]): Map<RawPath, Kind> {
   const lists: [Kind, RawPath[]][] = [
     ["git-ignored", untracked.ignored],
     ["dependency folder", untracked.dependencies],
@@ -122,7 +128,7 @@ export function fingerprintLeftOut(root: string, now: Scan, included: RawPath[])
 }
 
 /** What changed outside the snapshot since the worker started. Given that moment, it looks below the watched levels too. */
-function changesLeftOut(root: string, now: Scan, start: Stored<"start">, since: number | null): NotInPatch[] {
+function changesLeftOut(root: string, now: Found, start: Stored<"start">, since: number | null): NotInPatch[] {
   const kinds = kindsOf(now, start.included);
   for (const path of start.fingerprints.keys()) {
     if (kinds.has(path)) continue;

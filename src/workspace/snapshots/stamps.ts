@@ -2,11 +2,11 @@ import { createHash } from "node:crypto";
 import { constants, readFileSync, type Stats, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { isIsolated, type TreeId, type Workspace } from "../../schema/workspace.ts";
+import { isIsolated, TreeId, type Workspace } from "../../schema/workspace.ts";
 import { entriesOf, isFolder, reachableIn, statOf } from "../disk.ts";
 import { snapshotDir } from "../git/git.ts";
 import { gitDirOf } from "../git/git-dir.ts";
-import { filesOf, SUBMODULE_MODE } from "../git/trees.ts";
+import { filesOf, SUBMODULE_MODE, treeOf } from "../git/trees.ts";
 import { childOf, type RawPath } from "../raw-path.ts";
 
 /**
@@ -25,10 +25,14 @@ export const KERNEL_TICK_MS = 12;
 export const COARSE_TICK_MS = 1000 + KERNEL_TICK_MS;
 
 /** A pass over many files yields to the event loop after this many, so that git's output is read meanwhile. */
-const FILES_AT_A_TIME = 1000;
+const FILES_AT_A_TIME = 250;
+
+/** Base 36 is slow to write, and files that were made together share a few change times. */
+let lastTime = { ctimeMs: 0, text: "0" };
 
 function stampOf({ ctimeMs, size, mode, ino }: Pick<Stats, "ctimeMs" | "size" | "mode" | "ino">): string {
-  return `${Math.round(ctimeMs * 1000).toString(36)}:${size}:${mode}:${ino}`;
+  if (ctimeMs !== lastTime.ctimeMs) lastTime = { ctimeMs, text: Math.round(ctimeMs * 1000).toString(36) };
+  return `${lastTime.text}:${size}:${mode}:${ino}`;
 }
 
 /** Stamps files and symlinks. Any other path is absent, as is one that leads through a symlink. */
@@ -146,22 +150,30 @@ export function isChangedSince(root: string, path: RawPath, since: number): bool
 const HEADER = { version: 4, count: 8, length: 12 };
 const ENTRY = { seconds: 0, nanoseconds: 4, inode: 20, mode: 24, size: 36, id: 40 };
 const FLAGS_LENGTH = 2;
+/** The start of the extension that names each folder's tree, up to the id of the topmost. */
+const TOP_TREE = /^TREE.{4}\0\d+ \d+\n/s;
 
-/** The stamps of a worktree's files, straight after its checkout of `tree`. */
-export async function stampCheckout(workspace: Workspace, tree: TreeId): Promise<Stamps> {
+interface Checkout {
+  tree: TreeId;
+  stamps: Stamps;
+}
+
+/** A worktree's tree and the stamps of its files, straight after its checkout. */
+export async function stampCheckout(workspace: Workspace): Promise<Checkout> {
   // Where only the workspace folds case, one file may have been written over another since git noted it.
   const mayCollide = statOf(workspace.root, ".GIT") && !statOf(workspace.source.root, ".GIT");
   const noted = mayCollide ? null : readIndex(workspace);
-  if (!noted) return stampFiles(workspace, await filesOf(workspace, tree));
+  const tree = noted?.tree ?? (await treeOf(workspace, workspace.git_head));
+  if (!noted) return { tree, stamps: await stampFiles(workspace, await filesOf(workspace, tree)) };
   await letTickPass(workspace, noted.newest);
-  return noted.stamps;
+  return { tree, stamps: noted.stamps };
 }
 
 /**
  * Null unless the index has all that a stamp needs. That of a sparse checkout has another version; some builds of git
  * note no nanoseconds; and an inode number is cut to 32 bits.
  */
-function readIndex({ root, git_head: head }: Workspace): { stamps: Stamps; newest: number } | null {
+function readIndex({ root, git_head: head }: Workspace): { stamps: Stamps; newest: number; tree?: TreeId } | null {
   const index = readFileSync(join(gitDirOf(root), "index"));
   const view = new DataView(index.buffer, index.byteOffset, index.length);
   if (head === null || view.getUint32(HEADER.version) !== 2) return null;
@@ -171,8 +183,8 @@ function readIndex({ root, git_head: head }: Workspace): { stamps: Stamps; newes
   /** From git's few modes to those that the umask made of them. */
   const modes = new Map<number, number>();
   const stamps: Stamps = new Map();
-  let newest = 0;
-  for (let left = view.getUint32(HEADER.count), next = HEADER.length; left > 0; left--) {
+  let [newest, next] = [0, HEADER.length];
+  for (let left = view.getUint32(HEADER.count); left > 0; left--) {
     const at = next;
     const path = text.slice(at + nameOffset, text.indexOf("\0", at + nameOffset));
     // One to eight zero bytes end the name, and bring the entry's length to a multiple of eight.
@@ -190,5 +202,8 @@ function readIndex({ root, git_head: head }: Workspace): { stamps: Stamps; newes
     stamps.set(path, stamp);
     newest = Math.max(newest, ctimeMs);
   }
-  return { stamps, newest };
+  const before = TOP_TREE.exec(text.slice(next))?.[0];
+  if (!before) return { stamps, newest };
+  const id = next + before.length;
+  return { stamps, newest, tree: TreeId.parse(index.toString("hex", id, id + head.length / 2)) };
 }
