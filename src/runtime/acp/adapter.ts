@@ -13,7 +13,8 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
     launch.loadJudge(),
   ]);
   const env = routedEnv(route, launch);
-  const { env: changed, writable = [], forgetsCancelledTurn, afterStart, ...setup } = await setupOf(launch, env);
+  const known = await setupOf(launch, env);
+  const { env: changed, writable = [], forgetsCancelledTurn, afterStart, beforeAnswer, ...setup } = known;
   const ownFolders = launch.request.sandbox ? [...writable, ...(route.writable ?? [])] : [];
   let conversation: AcpConversation | undefined;
   return {
@@ -25,7 +26,7 @@ async function plan(launch: Launch): Promise<LaunchPlan> {
     stdin: "",
     withoutGuard: true,
     converse(channel): AcpConversation {
-      conversation = new Conversation(launch, judge, channel, { forgetsCancelledTurn, afterStart });
+      conversation = new Conversation(launch, judge, channel, { forgetsCancelledTurn, afterStart, beforeAnswer });
       return conversation;
     },
     read(line): [] {

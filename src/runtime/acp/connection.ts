@@ -13,7 +13,7 @@ import { tableOf } from "../config/user-config.ts";
 
 interface Listener {
   onUpdate(notification: SessionNotification): void;
-  onPermission(request: RequestPermissionRequest): RequestPermissionResponse;
+  onPermission(request: RequestPermissionRequest): RequestPermissionResponse | Promise<RequestPermissionResponse>;
   /** A line that is no message of the protocol. The SDK's own reader would drop it without a word. */
   onOtherText(text: string): void;
 }

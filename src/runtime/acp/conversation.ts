@@ -225,12 +225,15 @@ export class AcpConversation implements Conversation {
     }
   }
 
-  private onPermission(request: RequestPermissionRequest): RequestPermissionResponse {
+  private async onPermission(request: RequestPermissionRequest): Promise<RequestPermissionResponse> {
     // The agent waits for us now, so no model request is under way.
     if (this.steering.length > 0 && !this.tools.isRunningOther(request.toolCall.toolCallId)) this.cancelTurn();
     // The call may be the first sign of a turn that is one too many.
     this.tools.update({ ...request.toolCall, status: "pending" });
-    return this.turn === "running" && !this.isStopping ? this.tools.answer(request) : this.tools.dismiss(request);
+    if (this.turn !== "running" || this.isStopping) return this.tools.dismiss(request);
+    const answer = this.tools.answer(request);
+    if (this.turn === "running") await this.quirks.beforeAnswer?.(this.connection.agent);
+    return answer;
   }
 
   /** The agent has the results of its tools, and is about to ask its model again. */

@@ -2,6 +2,8 @@
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ClientContext } from "@agentclientprotocol/sdk";
 import { attempt } from "../../process/attempt.ts";
 import { homeFolder } from "../../process/environment.ts";
 import type { Launch, LaunchPlan } from "../adapter.ts";
@@ -20,14 +22,27 @@ interface AgentSetup extends Pick<LaunchPlan, "links" | "discard" | "secrets" | 
   forgetsCancelledTurn?: boolean;
   /** Called before the first prompt, or when the session has failed to open. */
   afterStart?(): void;
+  /** The answer to a permission request waits for this. It never rejects. */
+  beforeAnswer?(agent: ClientContext): Promise<unknown>;
 }
 
-export type Quirks = Pick<AgentSetup, "forgetsCancelledTurn" | "afterStart">;
+export type Quirks = Pick<AgentSetup, "forgetsCancelledTurn" | "afterStart" | "beforeAnswer">;
 
 /** Both agents write beside their settings, which a sandbox keeps read-only. There they get a folder of links. */
 function linksTo(users: string, own: string, isWanted: (name: string) => boolean): Record<string, string> {
   const names = attempt(() => readdirSync(users))?.filter(isWanted) ?? [];
   return Object.fromEntries(names.map((name) => [join(own, name), join(users, name)]));
+}
+
+const LONGEST_REFRESH_MS = 5000;
+
+/**
+ * opencode hands our answer to an HTTP server of its own, which closes a connection after some idle seconds. An answer
+ * sent at that moment is lost, and its tool call waits for ever. A request for an empty list uses the connection first.
+ */
+function refreshConnection(agent: ClientContext, cwd: string): Promise<unknown> {
+  const listed = agent.request("session/list", { cwd, cursor: "0" }).catch(() => {});
+  return Promise.race([listed, sleep(LONGEST_REFRESH_MS, undefined, { ref: false })]);
 }
 
 async function opencode(launch: Launch, env: NodeJS.ProcessEnv): Promise<AgentSetup> {
@@ -58,6 +73,7 @@ async function opencode(launch: Launch, env: NodeJS.ProcessEnv): Promise<AgentSe
     }),
     discard: projectNote(request),
     afterStart: watchSchemaLines(launch),
+    beforeAnswer: (agent) => refreshConnection(agent, launch.cwd),
     // It reads its settings by itself, so a fault in them is its to report.
     secrets: (await readOpencodeSetup(request, launch).catch(() => null))?.secrets,
     writable: [xdgFolder(env, "DATA"), xdgFolder(env, "STATE")],

@@ -60,6 +60,8 @@ test.for([
     for (const kept of ["Do the task.", `KEY-LENGTH-${SERVER_KEY.length}`, "first.txt"])
       expect(sent(box)).toContain(kept);
     expect(box.model.requests[0].path + sent(box, 0)).toMatch(/models\/other:|"model":"priced"/);
+    // Before each answer to opencode's questions, a request for an empty list keeps it from losing that answer.
+    expect(box.read(json.job_path, "stdout.jsonl").includes('"result":{"sessions":[]}')).toBe(runtime === "opencode");
     expect(storedFilesWith(box, SERVER_KEY)).toEqual([]);
   },
 );
