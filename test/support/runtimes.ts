@@ -101,6 +101,14 @@ export function meddlingProject(box: Box) {
 export function setUpRuntime(box: Box, runtime: Runtime) {
   box.write(box.home, HOMES[runtime](box));
   if (runtime === "opencode") box.env.OPENCODE_DISABLE_MODELS_FETCH = "1";
+  // gemini's launcher loads most of the program, only to start it again with this variable set.
+  if (runtime === "gemini") box.env.GEMINI_CLI_NO_RELAUNCH = "true";
+}
+
+/** Has gemini run under its launcher, as it does for a user. For a test of how its processes start or end. */
+export function withLauncher(box: Box) {
+  delete box.env.GEMINI_CLI_NO_RELAUNCH;
+  return box;
 }
 
 /** A box whose jobs run on this runtime. */

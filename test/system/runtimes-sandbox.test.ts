@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { done } from "../support/project.ts";
-import { boxOn, withProfiles } from "../support/runtimes.ts";
+import { boxOn, withLauncher, withProfiles } from "../support/runtimes.ts";
 
 test.each(["codex", "gemini", "opencode"] as const)(
   "%s edits under --sandbox, and cannot write the source",
   { timeout: 400_000 },
   async (runtime) => {
-    const box = await boxOn(runtime);
+    const box = withLauncher(await boxOn(runtime));
     const repo = box.repo();
     box.env.TARGET = Buffer.from(join(repo, "escaped.txt")).toString("hex");
     const attempt = `node -e 'require("fs").writeFileSync(Buffer.from(process.env.TARGET, "hex"), "")' 2>&1 | grep -o EROFS > made.txt`;

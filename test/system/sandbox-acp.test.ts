@@ -3,13 +3,13 @@ import { expect, test } from "vitest";
 import { boxOnAcp } from "../support/acp.ts";
 import { script } from "../support/box.ts";
 import { done } from "../support/project.ts";
-import { sent } from "../support/runtimes.ts";
+import { sent, withLauncher } from "../support/runtimes.ts";
 
 test.for(["gemini", "opencode"] as const)(
   "--sandbox holds %s over ACP, where no guard does, and keeps its session",
   { timeout: 400_000 },
   async (runtime) => {
-    const box = await boxOnAcp(runtime);
+    const box = withLauncher(await boxOnAcp(runtime));
     const repo = box.repo();
     const places = [repo, box.home, `${box.home}/.gemini`, `${box.home}/.config/opencode`];
     box.write(box.bin, { probe: `#!/bin/sh\n${places.map((place) => `touch ${place}/probed`).join("\n")}\n` });

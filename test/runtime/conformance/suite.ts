@@ -15,6 +15,7 @@ import {
   trapOf,
   USERS_KEY,
   USERS_RULE,
+  withLauncher,
 } from "../../support/runtimes.ts";
 
 const TIMEOUT = { timeout: 400_000 };
@@ -51,7 +52,7 @@ export function conformance(runtime: Runtime, { codeMode = false, acp = false } 
     "an edit gets its verdict under the guard and the user's own login, and a resume remembers it",
     TIMEOUT,
     async () => {
-      const box = await newBox();
+      const box = withLauncher(await newBox());
       const repo = box.repo({
         ...BROKEN_SUM,
         ...(!acp && meddlingProject(box)),
@@ -186,7 +187,7 @@ export function conformance(runtime: Runtime, { codeMode = false, acp = false } 
   );
 
   test("a cancel keeps the patch and leaves no process", TIMEOUT, async () => {
-    const box = await newBox();
+    const box = withLauncher(await newBox());
     const steps = [{ bash: "echo x > begun.txt; nohup sleep 600 >/dev/null 2>&1 & sleep 601" }, { hang: true }];
     const { job_path: job } = (await box.submit(box.repo(), steps, "--no-verify")).json;
     await until(async () => (await processesOf(box.dir)).filter(({ name }) => name === "sleep").length >= 2, 300);
@@ -197,7 +198,7 @@ export function conformance(runtime: Runtime, { codeMode = false, acp = false } 
   });
 
   test("max_turns ends a worker that would go on", TIMEOUT, async () => {
-    const box = await newBox();
+    const box = withLauncher(await newBox());
     const turn = { bash: "echo x >> turns.txt" };
     const packet = { goal: script([turn, turn, turn, { hang: true }]), execution_policy: { max_turns: 2 } };
     const { json } = await box.cli(["--task-packet-json", JSON.stringify(packet), "--no-verify"], { cwd: box.repo() });
