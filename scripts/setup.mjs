@@ -1,5 +1,6 @@
 // Installs and builds whatever a clone lacks. It needs nothing but Node, and writes only to stderr.
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -74,7 +75,7 @@ export function ensureRuntimes({ onlyClaude = false } = {}) {
   }
 }
 
-export function ensureRunners() {
+function ensureRunners() {
   install("the pinned test runners", ["install", "--no-save"], runners, true);
 }
 
@@ -92,4 +93,15 @@ export function isBuilt() {
 export function ensureBuild() {
   if (isBuilt()) return;
   step("Building", [process.execPath, join(root, "scripts", "build.mjs")], root);
+}
+
+/** All that the tests need. The agent CLIs are the largest download, so a second process fetches them meanwhile. */
+export async function ensureEverything() {
+  const program = `(await import(${JSON.stringify(import.meta.url)})).ensureRuntimes();`;
+  const child = spawn(process.execPath, ["--input-type=module", "-e", program], { stdio: ["ignore", 2, 2] });
+  ensureDependencies();
+  ensureRunners();
+  ensureBuild();
+  const [code] = await once(child, "exit");
+  if (code !== 0) process.exit(1);
 }
