@@ -5,6 +5,7 @@ import { mainOffline } from "../offline.mjs";
 import { ensureBuild, ensureDependencies, ensureRuntimes } from "../setup.mjs";
 import { calls, memory } from "./calls.mjs";
 import { containerJob } from "./container.mjs";
+import { disk } from "./disk.mjs";
 import { openLab } from "./lab.mjs";
 import { smallJob } from "./small-job.mjs";
 import { teamList, teamRunners, teamStart, teamUpload } from "./team.mjs";
@@ -18,6 +19,7 @@ const GROUPS = {
   memory,
   files: (lab) => manyFiles(lab, 7),
   dependencies: (lab) => dependencies(lab, 5),
+  disk,
   verdict: (lab) => verdictWait(lab, 3),
   tests: (lab) => manyTests(lab, 3),
 };

@@ -16,7 +16,7 @@ import { editTree, entriesBetween, NO_FILE_MODE, pathsOf } from "../workspace/gi
 import { addedFiles } from "../workspace/given/own-repository.ts";
 import { pendingRebase } from "../workspace/given/pending-rebase.ts";
 import { toRaw, toText } from "../workspace/raw-path.ts";
-import { readRecord } from "../workspace/snapshots/records.ts";
+import { readRecord, tryReadRecord } from "../workspace/snapshots/records.ts";
 import { carryOver, peekSnapshot } from "../workspace/snapshots/snapshot.ts";
 import { copyUnsaved, type Findings, findEdits, findUnsaved } from "../workspace/snapshots/unsaved.ts";
 import { type History, isByProduct, type Period, type Unsaved } from "../workspace/snapshots/unsaved-judge.ts";
@@ -89,7 +89,11 @@ function historyOf(workspace: Workspace, rounds: Job[]): History {
   const patch = rounds.at(-1)?.dir.patch;
   let patchText: string | undefined;
   return {
-    jobs: dirs.flatMap((dir) => periodOf(dir.request, dir.outcome)),
+    jobs: [
+      ...dirs.flatMap((dir) => periodOf(dir.request, dir.outcome)),
+      // `open` and `reverify` copy from the source as a job does.
+      ...(tryReadRecord(workspace, "restored")?.periods ?? []),
+    ],
     workers: dirs.flatMap((dir) => periodOf(workFiles(dir).guardPolicy, workFiles(dir).workerRun, dir.outcome)),
     setUpAt: Math.max(0, ...setUps.map(({ at }) => Date.parse(at))),
     reported: dirs

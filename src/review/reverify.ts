@@ -22,11 +22,12 @@ import type { Fault } from "../schema/worker-run.ts";
 import { type NotInPatch, worksInSource } from "../schema/workspace.ts";
 import { readJson, readOutcome, readRecord } from "../store/files.ts";
 import { hiddenKey } from "../store/hidden-tests.ts";
+import { noteUsed } from "../store/indexes/warm.ts";
 import { jobName } from "../store/job-name.ts";
 import { type Job, readJob } from "../store/jobs.ts";
 import type { JobDir } from "../store/paths.ts";
+import { lostSetUp } from "../workspace/make/dropped.ts";
 import { reviveWorkspace } from "../workspace/make/revive.ts";
-import { readDropped } from "../workspace/snapshots/records.ts";
 import { liveRound, type NewChecks, stillLive, withNewChecks, withPlace } from "./recheck.ts";
 
 type Options = NewChecks & Pick<CallOptions, "no_verify">;
@@ -82,7 +83,7 @@ async function verifyAgain(job: Job, options: Options, signal: AbortSignal): Pro
   const hiddenWarnings = hidden ? await checkHiddenTests(dir.store, request) : [];
   const cleanups: Cleanup[] = [];
   // Files that were dropped come back from the patch alone.
-  const hasAllFiles = existsSync(workspace.root) && readDropped(workspace) === null;
+  const hasAllFiles = existsSync(workspace.root) && !lostSetUp(workspace);
   const subject = {
     base: judgedBase(trees),
     patch: trees.end,
@@ -129,6 +130,7 @@ async function verifyAgain(job: Job, options: Options, signal: AbortSignal): Pro
     };
     addNotes(dir, { reverifications: [...earlier, entry] });
   } finally {
+    noteUsed(dir.store, record);
     await dropIfReviewed(job);
   }
 }

@@ -1,3 +1,4 @@
+import { dropOldCopies } from "../../admin/housekeeping/after-job.ts";
 import { jobsMeant, type Operation, reviewChildren, withRelatives } from "../../compose/review.ts";
 import { wasInCheckout } from "../../landing/admit.ts";
 import { StepFailed } from "../../landing/as-user.ts";
@@ -223,5 +224,7 @@ export async function verifyAgain(options: Waiting & Checks, caller: Caller): Pr
   await reverify(dir, options, deadline).catch((error: unknown) => {
     throw deadline.aborted && !interruption.aborted ? deadline.reason : error;
   });
+  // No supervisor follows, and this workspace may have got its dependencies back.
+  await dropOldCopies(dir.store);
   return judged(await describeStanding(dir, options.full));
 }

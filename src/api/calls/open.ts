@@ -1,3 +1,4 @@
+import { dropOldCopies } from "../../admin/housekeeping/after-job.ts";
 import { callerEnv } from "../../process/environment.ts";
 import { refuseInHostSandbox } from "../../request/host-sandbox.ts";
 import { type OpenOrder, open } from "../../review/open/open.ts";
@@ -26,6 +27,8 @@ export async function openJob(options: Waiting & OpenOrder, caller: Caller): Pro
     const reply = await waitFor(dir, options, caller);
     return { ...reply, body: { ...reply.body, opened } };
   }
+  // No supervisor follows, and this workspace may have got its dependencies back.
+  await dropOldCopies(dir.store);
   if (notTaken) return judged({ ...notTaken, opened, warnings: warnings.length > 0 ? warnings : undefined });
   const view = await describeStanding(dir, options.full);
   return judged({ ...view, opened, warnings: [view.warnings ?? [], warnings].flat() });

@@ -16,11 +16,13 @@ import { someOf } from "../../schema/text.ts";
 import type { TreeId } from "../../schema/workspace.ts";
 import { ownersOf } from "../../store/family.ts";
 import { readOutcome } from "../../store/files.ts";
+import { noteUsed } from "../../store/indexes/warm.ts";
 import { readJob } from "../../store/jobs.ts";
 import { tryMutex } from "../../store/locks/mutex.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { pathsBetween } from "../../workspace/git/trees.ts";
 import type { PendingRebase } from "../../workspace/given/pending-rebase.ts";
+import { dependencyWarnings } from "../../workspace/make/dropped.ts";
 import { reviveWorkspace } from "../../workspace/make/revive.ts";
 import { toText } from "../../workspace/raw-path.ts";
 import { type NewChecks, withNewChecks } from "../recheck.ts";
@@ -120,7 +122,9 @@ async function openTask(task: Task, order: OpenOrder, visitor: Visitor): Promise
       : latest.dir;
   const result = { dir, isNew: false, path: workspace.cwd };
   if (order.abort) return { ...result, warnings: await giveUpRebase(task, await unfinishedRebase(task)) };
-  const { rebase, warnings, isStarted } = await makeReady(task, order, visitor.signal);
+  const { rebase, warnings, isStarted } = await makeReady(task, order, visitor.signal).finally(() =>
+    noteUsed(dir.store, latest.record),
+  );
   const before = rebase?.tree ?? trees.end;
   const look = async () => {
     const { tree, leftOut } = await withEditsByHand(editor, workspace, before);
@@ -139,7 +143,8 @@ async function openTask(task: Task, order: OpenOrder, visitor: Visitor): Promise
     // A shell's exit code is only that of the last command typed in it.
     ending = command || ended.exitCode === null ? ended : { exitCode: 0 };
     warnings.push(...more);
-  }
+    noteUsed(dir.store, latest.record);
+  } else warnings.push(...dependencyWarnings(workspace));
 
   const { tree: end, leftOut, open: left } = await look();
   if (leftOut.length > 0)
@@ -149,7 +154,10 @@ async function openTask(task: Task, order: OpenOrder, visitor: Visitor): Promise
   if (ending && ending.exitCode !== 0)
     return { ...result, ending, warnings, notTaken: commandFailed(dir, workspace, ending.exitCode, hasWork) };
   if (hasWork || awaitsVerdict(task)) {
-    const round = await submitRound(task, { rebase, end, warnings }, order, visitor);
+    // The round warns of its dependencies by itself.
+    const repeated = dependencyWarnings(workspace);
+    const own = warnings.filter((warning) => !repeated.includes(warning));
+    const round = await submitRound(task, { rebase, end, warnings: own }, order, visitor);
     return { ...result, dir: round, isNew: true, ending, warnings: [] };
   }
   if (ending) await dropIfReviewed(latest);

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import * as z from "zod/mini";
 import { landingInView, type Notes, readNotes, standing } from "../../landing/notes.ts";
 import { withReviewNow } from "../../landing/review-now.ts";
+import { attempt } from "../../process/attempt.ts";
 import { callsToMend, childrenNow, failsTogether, flagToGoOn } from "../../schedule/parent/entry.ts";
 import { awaitsDaemon, isDaemonRunning, noDaemonWarning } from "../../schedule/queue/tickets.ts";
 import { hasEnded, type JobRecord } from "../../schema/job.ts";
@@ -72,13 +74,21 @@ function besideOutcome(record: JobRecord, notes: Notes, full: boolean): object {
   };
 }
 
+/** Most workspaces have dropped nothing, and their view should not pay for loading the code that tells. */
+async function workspaceNote(dir: JobDir, { workspace, review }: JobRecord): Promise<string | undefined> {
+  if (review !== "pending" || !workspace || !existsSync(join(workspace.state_dir, "dropped.json"))) return undefined;
+  const { lacksDependencies } = await import("../../workspace/make/dropped.ts");
+  if (!attempt(() => lacksDependencies(workspace))) return undefined;
+  return `Its dependencies were dropped to save disk. \`claude-delegate open ${jobName(dir)}\` brings them back.`;
+}
+
 async function describeEnded(dir: JobDir, stored: JobRecord, full: boolean, showsLatestChecks: boolean): Promise<View> {
   const record = await withReviewNow(dir, stored);
   const notes = readNotes(dir);
   const outcome = readOutcome(dir);
   const now = standing(outcome, notes);
   const shown = showsLatestChecks ? now : outcome;
-  const beside = besideOutcome(record, notes, full);
+  const beside = { ...besideOutcome(record, notes, full), workspace_note: await workspaceNote(dir, record) };
   const next = await nextCommands(dir, record, now);
   const jobs = shown.jobs && withAttention(dir.store, shown.jobs);
   const ofJobs = [...new Set(jobs?.flatMap((job) => job.attention ?? []))];

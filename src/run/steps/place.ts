@@ -17,6 +17,7 @@ import { isIsolated, isWorktree, type Workspace } from "../../schema/workspace.t
 import { hiddenRoot } from "../../store/hidden-tests.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { registrationsOf } from "../../workspace/git/worktree.ts";
+import { dependencyWarnings } from "../../workspace/make/dropped.ts";
 import { foldersInFront } from "../../workspace/make/links-back.ts";
 import { lastingGitDir, outerDir } from "../../workspace/make/location.ts";
 import { linkNeighbours, unlinkNeighbours } from "../../workspace/make/neighbours.ts";
@@ -88,12 +89,14 @@ export async function enter(where: Where, image?: TriedImage): Promise<Place> {
 /** Returns warnings. */
 export async function leave({ workspace, container, python, ports }: Place): Promise<string[]> {
   ports?.release();
-  if (container) return container.close();
+  const warnings = dependencyWarnings(workspace);
+  if (container) return [...warnings, ...(await container.close())];
   unlinkNeighbours(workspace);
-  if (python.sharedSites.length === 0) return [];
+  if (python.sharedSites.length === 0) return warnings;
   const files = (await import("../../workspace/make/python.ts")).repointInstalls(workspace, python);
-  if (files.length === 0) return [];
+  if (files.length === 0) return warnings;
   return [
+    ...warnings,
     `The job installed the workspace into a Python that is no virtualenv. That install now points at the source: ${someOf(files, 3)}.`,
   ];
 }

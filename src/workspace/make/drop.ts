@@ -1,13 +1,22 @@
 import { existsSync, rmSync } from "node:fs";
 import { realPath } from "../../process/real-path.ts";
 import { type Workspace, worksInSource } from "../../schema/workspace.ts";
-import { removeTree, walk } from "../disk.ts";
+import { isFolder, isReachable, removeTree, walk } from "../disk.ts";
 import { withTree } from "../git/trees.ts";
-import { listUntracked } from "../git/untracked.ts";
+import { listUntracked, type Untracked } from "../git/untracked.ts";
 import { unregisterWorktree } from "../git/worktree.ts";
 import { cargoTargetDir } from "../paths.ts";
-import { ancestorsOf, isInside, type RawPath } from "../raw-path.ts";
-import { hasOwnFiles, readRecord, recordPath, storeBelow, tryReadRecord, writeRecord } from "../snapshots/records.ts";
+import { ancestorsOf, coveredBy, isInside, type RawPath } from "../raw-path.ts";
+import {
+  type DroppedCopy,
+  hasOwnFiles,
+  readRecord,
+  recordPath,
+  storeBelow,
+  tryReadRecord,
+  writeRecord,
+} from "../snapshots/records.ts";
+import { missingCopies } from "./dropped.ts";
 import { outerDir, removeOuterDir } from "./location.ts";
 
 /** Deletes an isolated workspace's files and its registration. Its snapshots stay. */
@@ -17,29 +26,65 @@ export async function dropFiles(workspace: Workspace): Promise<void> {
   await writeRecord(workspace, "dropped", { what: "files" }).catch(() => {});
   await unregister(workspace.state_dir);
   await removeOuterDir(outerDir(workspace));
-  rmSync(recordPath(workspace, "aside"), { force: true });
+  for (const name of ["aside", "restored"] as const) rmSync(recordPath(workspace, name), { force: true });
   await removeTree(cargoTargetDir(workspace));
 }
 
-/** Deletes the copies of `node_modules` and virtualenvs, apart from any files in them that are tracked. */
+/** Deletes the copies of `node_modules` and virtualenvs. The next revival brings what the source has then. */
 export async function dropDependencies(workspace: Workspace): Promise<void> {
-  const { root } = workspace;
   if (!hasOwnFiles(workspace)) return;
+  const missing = missingCopies(workspace).map(({ path }) => path);
   const folders = await dependenciesOf(workspace);
-  const { stamps } = readRecord(workspace, "latest");
   await writeRecord(workspace, "dropped", { what: "dependencies" });
+  rmSync(recordPath(workspace, "restored"), { force: true });
+  await removeUntracked(workspace, [...missing, ...folders]);
+  await removeTree(cargoTargetDir(workspace));
+}
+
+/** Deletes these copies, and the rest of any that a killed call left. With `isRefilled`, the caller then copies them. */
+export async function dropCopies(
+  workspace: Workspace,
+  more: DroppedCopy[],
+  { isRefilled = false } = {},
+): Promise<void> {
+  const before = tryReadRecord(workspace, "dropped");
+  const copies = [...missingCopies(workspace), ...more].filter(
+    ({ path }, at, all) => all.findIndex((other) => other.path === path) === at,
+  );
+  if (copies.length === 0 && !before) return;
+  // Where all were dropped, all come back.
+  const record = { what: "dependencies" as const, copies: before && !before.copies ? undefined : copies };
+  await writeRecord(workspace, "dropped", record);
+  await removeUntracked(
+    workspace,
+    copies.map(({ path }) => path),
+  );
+  if (!isRefilled) await writeRecord(workspace, "dropped", { ...record, is_deleted: true });
+}
+
+async function removeUntracked(workspace: Workspace, folders: RawPath[]): Promise<void> {
+  const { root } = workspace;
+  const { stamps } = readRecord(workspace, "latest");
   const tracked = new Set([...stamps.keys()].flatMap((path) => [path, ...ancestorsOf(path)]));
-  for (const folder of folders) {
-    const doomed = tracked.has(folder) ? Array.from(walk(root, folder), ([path]) => path) : [folder];
+  // Since a folder was listed, a symlink may have taken the place of one above it.
+  for (const folder of folders.filter((path) => isReachable(root, path))) {
+    const doomed =
+      tracked.has(folder) && isFolder(root, folder) ? Array.from(walk(root, folder), ([path]) => path) : [folder];
     for (const path of doomed) if (!tracked.has(path)) await removeTree(root, path);
   }
-  await removeTree(cargoTargetDir(workspace));
+}
+
+/** What lies beside the latest snapshot's files. What is left of a dropped copy is no dependency. */
+export async function untrackedIn(workspace: Workspace): Promise<Untracked> {
+  const { tree } = readRecord(workspace, "latest");
+  const hidden = storeBelow(workspace.root, workspace);
+  const untracked = await withTree(workspace, tree, (options) => listUntracked(options, hidden));
+  const isDropped = coveredBy(missingCopies(workspace).map(({ path }) => path));
+  return { ...untracked, dependencies: untracked.dependencies.filter((path) => !isDropped(path)) };
 }
 
 export async function dependenciesOf(workspace: Workspace): Promise<RawPath[]> {
-  const { tree } = readRecord(workspace, "latest");
-  const hidden = storeBelow(workspace.root, workspace);
-  return (await withTree(workspace, tree, (options) => listUntracked(options, hidden))).dependencies;
+  return (await untrackedIn(workspace)).dependencies;
 }
 
 /** Deletes all of a workspace, however far its making got. */

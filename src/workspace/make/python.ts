@@ -2,14 +2,15 @@
 // among the copied dependencies, so the checks would import the source and never run the patch.
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { findProgram } from "../../process/find-program.ts";
 import { realPath } from "../../process/real-path.ts";
 import type { IsolatedWorkspace, Workspace } from "../../schema/workspace.ts";
 import { entriesOf, removeTree, statOf } from "../disk.ts";
 import { mapText, unmapText } from "../paths.ts";
-import { isInside, toText } from "../raw-path.ts";
+import { isInside, toRaw, toText } from "../raw-path.ts";
+import { tryReadRecord, writeRecord } from "../snapshots/records.ts";
 import { copyTrees } from "./copy.ts";
 import { besideFiles } from "./location.ts";
 import { relocate, sitePackagesOf } from "./relocate.ts";
@@ -59,7 +60,7 @@ function importRoots(site: string, sourceRoot: string): string[] {
   });
 }
 
-async function copyVirtualenv(
+export async function copyVirtualenv(
   workspace: IsolatedWorkspace,
   from: string,
   names: string[],
@@ -75,6 +76,9 @@ async function copyVirtualenv(
   await copyTrees({ from, to: draft, hidden: [], signal, repoint }, [""]);
   const renames = [from, ...names].map((name): [string, string] => [name, to]);
   relocate(draft, new Map([[repoint.from, repoint.to], ...renames]));
+  const path = toRaw(relative(workspace.root, to));
+  const others = tryReadRecord(workspace, "virtualenvs")?.copies.filter((copy) => copy.path !== path) ?? [];
+  await writeRecord(workspace, "virtualenvs", { copies: [...others, { path, from, names }] });
   renameSync(draft, to);
   return to;
 }

@@ -16,6 +16,14 @@ const LONGEST_SHEBANG = 127;
  * into the user's virtualenv, and an editable install would import the user's code.
  */
 export function relocate(folder: string, moves: Map<string, string>): void {
+  for (const [path, text] of relocatedFiles(folder, moves)) {
+    chmodSync(onDisk(folder, path), (statOf(folder, path)?.mode ?? 0) | 0o200);
+    writeFileSync(onDisk(folder, path), text, "latin1");
+  }
+}
+
+/** The files that `relocate` would rewrite, each with its new text. */
+export function* relocatedFiles(folder: string, moves: Map<string, string>): Generator<[RawPath, string]> {
   const rawMoves = new Map([...moves].map(([from, to]) => [toRaw(from), toRaw(to)]));
   for (const [from, to] of [...rawMoves]) rawMoves.set(from.replaceAll("'", QUOTED_APOSTROPHE), to);
   for (const path of filesNamingPaths(folder)) {
@@ -23,9 +31,7 @@ export function relocate(folder: string, moves: Map<string, string>): void {
     if (!stat?.isFile() || stat.size > LARGEST_SCRIPT) continue;
     const before = readFileSync(onDisk(folder, path), "latin1");
     const after = before.includes("\0") ? before : movePaths(before, rawMoves, spellingIn(path, before));
-    if (after === before) continue;
-    chmodSync(onDisk(folder, path), stat.mode | 0o200);
-    writeFileSync(onDisk(folder, path), withUsableShebang(after), "latin1");
+    if (after !== before) yield [path, withUsableShebang(after)];
   }
 }
 

@@ -46,8 +46,15 @@ async function followMove(workspace: IsolatedWorkspace): Promise<void> {
   await writeRecord(workspace, "settings", { ...settings, ...moved });
 }
 
-async function bringBack(workspace: Workspace, dropped: Dropped, tree: TreeId, signal?: AbortSignal): Promise<void> {
+async function bringBack(
+  workspace: IsolatedWorkspace,
+  dropped: Dropped,
+  tree: TreeId,
+  signal?: AbortSignal,
+): Promise<void> {
   if (!existsSync(workspace.source.root)) throw new Error(`its source ${workspace.source.root} is gone.`);
+  const copies = dropped === "dependencies" && readRecord(workspace, "dropped").copies;
+  if (copies) return (await import("./restore.ts")).restoreCopies(workspace, copies, signal);
   const { store_root, only_paths: onlyPaths } = readRecord(workspace, "settings");
   const filling = { workspace, origin: await readOrigin(workspace, store_root), onlyPaths, signal };
   // An earlier drop or revival may have been killed halfway.

@@ -27,6 +27,16 @@ export function packStamps(stamps: Stamps): string {
   return fields.join("\0");
 }
 
+/** A folder that a workspace gave up. `path` is from its root, and may lead out of it. */
+const DroppedCopy = z.object({
+  /** `virtualenv` is the copy of one that lies outside the source. */
+  kind: z.enum(["packages", "virtualenv", "build"]),
+  path: z.string(),
+  /** Of what it held. Null where a build or the set-up makes it again. */
+  digest: z.nullable(z.string()),
+});
+export type DroppedCopy = z.infer<typeof DroppedCopy>;
+
 /** What a workspace keeps in its state folder, each as `<name>.json`. */
 const RECORDS = {
   /** Written before anything else, so that a half-made workspace can be removed. */
@@ -64,7 +74,19 @@ const RECORDS = {
     ),
   }),
   /** Present from the first deletion until what was dropped is whole again. */
-  dropped: z.object({ what: z.enum(["files", "dependencies"]) }),
+  dropped: z.object({
+    what: z.enum(["files", "dependencies"]),
+    /** Without this list, all dependencies were dropped. */
+    copies: z.optional(z.array(DroppedCopy)),
+    /** No deleting or copying is under way, so what is at those paths now is somebody else's. */
+    is_deleted: z.optional(z.boolean()),
+  }),
+  /** When dropped copies were brought back, and which of them came back different. */
+  restored: z.object({ periods: z.array(z.tuple([z.number(), z.number()])), changed: z.array(z.string()) }),
+  /** The copies of virtualenvs that lie outside the source, each with its original and the other names of that. */
+  virtualenvs: z.object({
+    copies: z.array(z.object({ path: z.string(), from: z.string(), names: z.array(z.string()) })),
+  }),
 };
 
 type Name = keyof typeof RECORDS;

@@ -1,0 +1,43 @@
+// Brings back the copies that a workspace gave up, and notes which of them are not what they were.
+import { rmSync } from "node:fs";
+import type { IsolatedWorkspace } from "../../schema/workspace.ts";
+import { mirrorFromSource } from "../fresh/from-source.ts";
+import { coveredBy } from "../raw-path.ts";
+import { type DroppedCopy, recordPath, tryReadRecord, writeRecord } from "../snapshots/records.ts";
+import { markUnchanged } from "../snapshots/snapshot.ts";
+import { clockNow } from "../snapshots/stamps.ts";
+import { digestOfCopy, originalOf } from "./copies.ts";
+import { dropCopies } from "./drop.ts";
+import { missingCopies } from "./dropped.ts";
+import { mirrorDependencies } from "./mirror.ts";
+import { copyVirtualenv } from "./python.ts";
+
+export async function restoreCopies(
+  workspace: IsolatedWorkspace,
+  dropped: DroppedCopy[],
+  signal?: AbortSignal,
+): Promise<void> {
+  const missing = missingCopies(workspace);
+  const from = await clockNow(workspace);
+  // An earlier drop or revival may have been killed halfway. This also keeps the record unfinished while it copies.
+  await dropCopies(workspace, [], { isRefilled: true });
+  const absent: DroppedCopy[] = [];
+  for (const copy of missing) {
+    const original = originalOf(workspace, copy);
+    if (!original) absent.push(copy);
+    else if (copy.kind === "virtualenv") await copyVirtualenv(workspace, original.from, original.names, signal);
+    else await mirrorDependencies({ ...mirrorFromSource(workspace), signal }, [copy.path]);
+  }
+  const { periods = [], changed = [] } = tryReadRecord(workspace, "restored") ?? {};
+  for (const copy of dropped) {
+    const isCompared = copy.digest !== null && !absent.some(({ path }) => path === copy.path);
+    if (isCompared && (await digestOfCopy(workspace, copy)) !== copy.digest) changed.push(copy.path);
+  }
+  periods.push([from, await clockNow(workspace)]);
+  await writeRecord(workspace, "restored", { periods, changed: [...new Set(changed)] });
+  await markUnchanged(workspace, coveredBy(missing.map(({ path }) => path)));
+  // The source may have these again by the next call.
+  const awaited = absent.filter(({ digest }) => digest !== null);
+  if (awaited.length === 0) rmSync(recordPath(workspace, "dropped"), { force: true });
+  else await writeRecord(workspace, "dropped", { what: "dependencies", copies: awaited, is_deleted: true });
+}
