@@ -3,6 +3,7 @@ import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { root } from "../setup.mjs";
+import { untilTidied } from "./disk.mjs";
 import { DONE, inTurns, standInJob, writeFiles } from "./lab.mjs";
 
 const USUAL_COUNT = 10_000;
@@ -89,7 +90,13 @@ export async function dependencies(lab, rounds) {
   const ms = await inTurns(rounds, {
     floor: floor(installed, ["cp", "-a", "node_modules"]),
     without: job(without),
-    installed: job(installed),
+    // The supervisor goes on to drop an older job's copy, which the next measure must not pay for.
+    async installed() {
+      await lab.run(["sync"]);
+      const { ms, json } = await lab.cli(EDIT, { cwd: installed });
+      await untilTidied(lab, json);
+      return ms;
+    },
   });
   return [
     {

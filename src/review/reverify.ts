@@ -97,6 +97,8 @@ async function verifyAgain(job: Job, options: Options, signal: AbortSignal): Pro
   try {
     const edits = await editsByHand(job, workspace);
     await reviveWorkspace(workspace, last.record.trees?.end ?? trees.end, signal, { keepsFiles: true });
+    // Also before the checks, in which this call may be killed.
+    noteUsed(dir.store, record);
     const where = { request, workspace, signal };
     const [[{ verification, openRisks }, effects], warnings] = await withPlace(job, where, async (place) => {
       // The user's own folder is set up again only when they ask.

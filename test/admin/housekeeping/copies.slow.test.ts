@@ -131,7 +131,7 @@ test("a batch leaves three copies, a thread in use keeps its own, and a prune wa
   const store = storeIn(box);
   const first = await work();
   const used = tryMutex(store, `thread:${first.job_id}`);
-  const task = { prompt: script([{ bash: "touch a" }, done()]) };
+  const task = { goal: script([{ bash: "touch a" }, done()]) };
   box.write(box.dir, { "batch.json": JSON.stringify([task, task, task, task, task]) });
   const batch = (await box.cli(["--batch-file", join(box.dir, "batch.json"), ...STAND_IN], { cwd: repo })).json;
   const jobs = await Promise.all(batch.jobs.map(async ({ job_id }) => (await box.cli(["status", job_id])).json));
