@@ -40,9 +40,6 @@ export type Found = Omit<Scan, "latest"> & {
   isAllKnown?: boolean;
 };
 
-/** A look at this many files takes long enough to have git build its index meanwhile, which may not be needed. */
-const EARLY_INDEX_FROM_FILES = 1000;
-
 export function saveLatest(workspace: Workspace, latest: Latest): Promise<void> {
   return writeRecord(workspace, "latest", { ...latest, stamps: packStamps(latest.stamps) });
 }
@@ -87,8 +84,8 @@ export async function scan(workspace: Workspace, previous: Latest, how: ScanOpti
     // Otherwise the files that have a stamp are not just those of the tree.
     const isPlain = settings.exclude_globs.length + hidden.length + previous.submodules.length === 0;
     const known = isPlain ? untrackedIfAllKnown(root, stamps) : null;
-    const isEarly = !known || (!how.isStamped && stamps.size >= EARLY_INDEX_FROM_FILES);
-    const indexed = isEarly ? readTree(options, previous.tree) : null;
+    // Even with nothing to hash, a scan must fail where a `git gc` in the source has taken a part of an older tree.
+    const indexed = known && how.isStamped ? null : readTree(options, previous.tree);
     const [untracked] = await allEnded([
       known ?? Promise.resolve(indexed).then(() => listUntracked(options, hidden)),
       indexed,
