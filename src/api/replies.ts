@@ -24,6 +24,8 @@ export type EndedJob = Outcome & {
   review: JobRecord["review"];
   reverification?: { ok: boolean; at: string; verification: Verification };
   landing?: { at: string; commit: string | null; branch?: string; pull_request_url?: string };
+  /** Set where the workspace has given up its dependencies. It says how to get them back. */
+  workspace_note?: string;
   next: string[];
 };
 
