@@ -37,6 +37,7 @@ function taskText(task: TaskRow, showsSource: boolean, spell: Spell): string {
     ["question", task.question],
     ["not ok", attention.includes("failure") && `${task.error_type}: ${oneLine(spell(task.error_message ?? ""))}`],
     ["conflict", task.conflicts && someOf(task.conflicts)],
+    ["landing", task.landing_error && oneLine(spell(task.landing_error))],
     attention.includes("needs_review")
       ? ["review", `the worker asks for one: ${oneLine(task.summary ?? "")}`]
       : ["summary", task.summary && oneLine(task.summary)],

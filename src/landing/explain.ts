@@ -8,6 +8,7 @@ import { rebaseCommand, recordConflict } from "../store/conflict.ts";
 import { readJson, readOutcome } from "../store/files.ts";
 import { jobName } from "../store/job-name.ts";
 import type { Job } from "../store/jobs.ts";
+import { type LandingFailure, recordLandingFailure } from "../store/landing-failure.ts";
 import type { JobDir } from "../store/paths.ts";
 import { type Hunk, hunkOf, labelOf, MOST_HUNKS, mergeWithMarkers, type Sides } from "../workspace/given/conflicts.ts";
 import type { Conflict } from "../workspace/merge/steps.ts";
@@ -35,7 +36,7 @@ interface FailedMerge extends Omit<Sides, "label"> {
   branch?: string;
 }
 
-async function hunksOf({ dir }: Job, { workspace, base, end, onto }: FailedMerge): Promise<Hunk[]> {
+export async function hunksOf({ dir }: Job, { workspace, base, end, onto }: FailedMerge): Promise<Hunk[]> {
   const { tree, unmerged } = await mergeWithMarkers(workspace, { base, end, onto, label: labelOf(dir.id) });
   return Promise.all(unmerged.slice(0, MOST_HUNKS).map((file) => hunkOf(workspace, tree, file)));
 }
@@ -71,10 +72,24 @@ export async function doesNotMerge(job: Job, merged: Job[], { paths }: Conflict,
   );
 }
 
+/** So that the inbox does not go on calling the job ready. */
+export function recordFailedChecks(
+  { dir }: Job,
+  message: string,
+  { runs }: Verification,
+  where: Pick<LandingFailure, "branch" | "pr" | "onto"> = {},
+): void {
+  const output = runs.find((run) => run.exit_code !== 0 && run.on !== "base")?.output_tail;
+  recordLandingFailure(dir, { step: "checks", message, output, ...where });
+}
+
+/** Where there is one job, also records the failure with it. */
 export function failsWithPatches(jobs: Job[], verification: Verification): Refusal {
-  if (jobs.length === 1) {
+  const [only, another] = jobs;
+  if (only && !another) {
     const facts = `The patch fails the check on the source as it is now. ${verification.reason ?? ""}`.trim();
-    const hint = `Nothing was changed. Have it redone, or move it there with \`${jobs.map(({ dir }) => rebaseCommand(dir))}\` and fix it by hand.`;
+    const hint = `Nothing was changed. Have it redone, or move it there with \`${rebaseCommand(only.dir)}\` and fix it by hand.`;
+    recordFailedChecks(only, facts, verification);
     return new Refusal(facts, hint, { verification, next: jobs.map(redo) });
   }
   return new Refusal(

@@ -9,6 +9,11 @@ import { jobName } from "./job-name.ts";
 import type { Job } from "./jobs.ts";
 import { type JobDir, jobDir } from "./paths.ts";
 
+export const Hunks = z.array(
+  z.object({ path: string, kind: string, text: optionalString, line: z.optional(z.number()) }),
+);
+export type Hunks = z.infer<typeof Hunks>;
+
 /** conflict.json */
 const RecordedConflict = z.object({
   at: string,
@@ -18,9 +23,7 @@ const RecordedConflict = z.object({
   /** Where the landing was to go. Absent: the checkout. */
   branch: optionalString,
   /** As the refusal showed them. */
-  hunks: z.optional(
-    z.array(z.object({ path: string, kind: string, text: optionalString, line: z.optional(z.number()) })),
-  ),
+  hunks: z.optional(Hunks),
 });
 type RecordedConflict = z.infer<typeof RecordedConflict>;
 

@@ -3,6 +3,7 @@ import { removeAbandonedWrites } from "./abandoned-writes.ts";
 import { forgetConflict } from "./conflict.ts";
 import { readRecord, writeJson } from "./files.ts";
 import { reindex } from "./indexes/indexes.ts";
+import { forgetLandingFailure } from "./landing-failure.ts";
 import { currentLine, landedWith } from "./ledger/entry.ts";
 import { appendToLedger } from "./ledger/rebuild.ts";
 import { withMutexSync } from "./locks/mutex.ts";
@@ -16,6 +17,7 @@ export function setReview(dir: JobDir, review: JobRecord["review"]): void {
     removeAbandonedWrites(dir);
     if (before.review === review) return;
     forgetConflict(dir);
+    forgetLandingFailure(dir);
     const after = { ...before, review };
     appendToLedger(dir.store, currentLine({ dir, record: after }), true, () =>
       reindex(dir, before, after, () => writeJson(dir.record, after)),

@@ -16,8 +16,9 @@ const INPUTS = {
  * edit. Each job of a batch is a task, and a plan is one. `builds_on` names the unlanded tasks that accepting it would
  * land too. The groups, each with its values of `attention`, are:
  *
- * - `needs_you`: a `question`, a `failure`, or a `conflict` with the checkout. Waiting patches are not tried against
- *   each other.
+ * - `needs_you`: a `question`, a `failure`, a `conflict` with the checkout, or `landing_failed`: the last `accept`
+ *   failed its checks, its push or its pull request, as `landing_error` says. After a failed push, an `accept --branch`
+ *   without `--pr` settles the task too. Waiting patches are not tried against each other.
  * - `look`: ok, with `needs_review`, `high_finding`, `findings` or `open_risks`.
  * - `ready` and `running`.
  *

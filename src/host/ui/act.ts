@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { type Caller, done, EXIT, interruptionOf, type Reply } from "../../api/call.ts";
+import { type Caller, done, EXIT, errorReply, interruptionOf, type Reply } from "../../api/call.ts";
 import { viewOf } from "../../api/calls/status.ts";
 import { invoke } from "../../api/invoke.ts";
 import { OPERATIONS } from "../../api/operations.ts";
@@ -11,7 +11,9 @@ import { refuse } from "../../schema/errors.ts";
 import { LIMITS } from "../../schema/limits.ts";
 import { checkSize } from "../../schema/user-input.ts";
 import { findJob } from "../../store/find.ts";
-import { Action } from "./api.ts";
+import { loadJobs } from "../../store/jobs.ts";
+import { Action, type Answer } from "./api.ts";
+import { commandsFor, inPageWords } from "./wording.ts";
 
 async function readAction(request: IncomingMessage): Promise<Action> {
   const chunks: Buffer[] = [];
@@ -34,12 +36,13 @@ async function cancel(store: string, job: string, caller: Caller): Promise<Reply
 }
 
 /** Does what the operation of the same name does. One that starts a round returns at once, and the page follows it. */
-export async function act(store: string, request: IncomingMessage, caller: Caller): Promise<Reply> {
-  const asked = await readAction(request);
+async function perform(store: string, asked: Action, caller: Caller): Promise<Reply> {
   const options = { artifacts_root: store, job_path: [asked.job] };
   switch (asked.action) {
-    case "accept":
-      return invoke(OPERATIONS.accept, { ...options, force: asked.force, branch: asked.branch, pr: asked.pr }, caller);
+    case "accept": {
+      const { force, unchecked, branch, pr } = asked;
+      return invoke(OPERATIONS.accept, { ...options, force, no_verify: unchecked, branch, pr }, caller);
+    }
     case "reject":
     case "undo":
       return invoke(OPERATIONS[asked.action], options, caller);
@@ -54,7 +57,7 @@ export async function act(store: string, request: IncomingMessage, caller: Calle
     case "redo":
       return invoke(OPERATIONS.retry, { ...options, ...redoInputs(findJob(store, asked.job)), submit: true }, caller);
     case "open": {
-      const order = { ...options, rebase: asked.rebase, abort: asked.abort, wait_timeout_seconds: 0 };
+      const order = { ...options, rebase: asked.rebase, onto: asked.onto, abort: asked.abort, wait_timeout_seconds: 0 };
       const reply = await invoke(OPERATIONS.open, order, caller);
       return reply.exitCode === EXIT.waitTimeout ? done(reply.body) : reply;
     }
@@ -63,4 +66,18 @@ export async function act(store: string, request: IncomingMessage, caller: Calle
     case "feedback":
       return invoke(OPERATIONS.feedback, { ...options, message: asked.message, wait_timeout_seconds: 0 }, caller);
   }
+}
+
+export async function act(store: string, request: IncomingMessage, caller: Caller): Promise<Reply> {
+  const asked = await readAction(request);
+  const { exitCode, body } = await perform(store, asked, caller).catch(errorReply);
+  const { error_message: message, warnings }: Answer = body ?? {};
+  const [job] = loadJobs(store, [asked.job]);
+  const branch = asked.action === "accept" ? asked.branch : undefined;
+  const worded: Answer = {
+    error_message: message && inPageWords(message),
+    warnings: warnings?.map(inPageWords),
+    advice: message && job ? commandsFor(message, job, branch) : undefined,
+  };
+  return { exitCode, body: { ...body, ...worded } };
 }

@@ -1,7 +1,9 @@
 // What the page and its server say to each other. The page imports this file, so it imports nothing of Node's.
 import * as z from "zod/mini";
 import { type Finding, Outcome } from "../../schema/outcome.ts";
+import type { LandingFailure } from "../../store/landing-failure.ts";
 import type { Row } from "../watch/row.ts";
+import type { OFFER_LABELS } from "./labels.ts";
 
 export const JobId = z.string().check(z.regex(/^[0-9a-z]{12}$/, "must be a job's whole id"));
 
@@ -20,12 +22,19 @@ export interface JobList {
 /** A job as the page shows it. */
 export interface PageRow extends Row {
   attention?: string[];
-  /** The round that landed in its place. The store marks both as accepted. */
+  /** The round that landed in its place. The store has this one as accepted or, after a retry or a fork, as pending. */
   superseded_by?: string;
 }
 
-/** The inbox's groups, and one for the tasks that have left it. */
-export const GROUP_NAMES = { needs_you: "Needs you", look: "Look", ready: "Ready", running: "Running", done: "Done" };
+/** The inbox's groups, one for the unreviewed tasks that are too old to be sorted into them, and one for all that are done. */
+export const GROUP_NAMES = {
+  needs_you: "Needs you",
+  look: "Look",
+  ready: "Ready",
+  running: "Running",
+  older: "Older",
+  done: "Done",
+};
 export type Group = keyof typeof GROUP_NAMES;
 
 export interface TaskEntry {
@@ -49,7 +58,7 @@ export interface TaskPage {
   /** Of the tasks that the search finds. `total` is of the chosen group. */
   counts: Record<Group, number>;
   total: number;
-  /** Whether `done` also has unreviewed tasks that are older than all in the other groups. */
+  /** Whether there are more unreviewed tasks than the inbox sorts into its groups. */
   has_older: boolean;
   sources: string[];
   /** Starts this server again. */
@@ -83,22 +92,19 @@ export const Result = z.pick(Outcome, {
 export type Result = z.infer<typeof Result>;
 
 /** The job's buttons. One that is false keeps its place, so that a second click never meets another. */
-export type Offers = Partial<
-  Record<
-    "accept" | "branch" | "reject" | "undo" | "feedback" | "retry" | "resume" | "reverify" | "steer" | "cancel",
-    boolean
-  >
->;
+export type Offers = Partial<Record<keyof typeof OFFER_LABELS, boolean>>;
 
 export interface Conflict {
   paths: string[];
-  /** Empty until a landing has met the conflict. */
   hunks: { path: string; kind: string; text?: string; line?: number }[];
   branch?: string;
   commands: string[];
   /** Where the files with the markers are, once the user has begun to resolve it. */
   workspace?: string;
 }
+
+/** `commands` do what its message advises. */
+export type FailedLanding = LandingFailure & { commands: string[] };
 
 /** Where a job stands in its task, and what the user can do about it. */
 export interface Situation {
@@ -111,6 +117,9 @@ export interface Situation {
   /** Its own, and those of later rounds that reviewed it. */
   findings: Finding[];
   conflict?: Conflict;
+  landing_failure?: FailedLanding;
+  /** The branch that it last landed on, or was meant for. */
+  branch?: string;
   landings: { at: string; branch?: string; pull_request_url?: string }[];
   next: string[];
 }
@@ -122,13 +131,20 @@ export interface Detail extends Brief, Situation {
   plan?: Step[];
   source: string;
   result: Result | null;
+  /** The commands for what the verdict advises. */
+  advice: string[];
   reverified_at: string | null;
   can_undo: boolean;
   rounds: Brief[];
   parts: Brief[];
 }
 
-export type Log = { entries: { at: string | null; label: string; words: string }[]; has_earlier: boolean };
+export interface Log {
+  entries: { at: string | null; label: string; words: string }[];
+  has_earlier: boolean;
+  /** Prints them all. */
+  command: string;
+}
 
 export interface DiffFile {
   path: string;
@@ -164,21 +180,29 @@ const text = z.string().check(z.regex(/\S/, "must not be empty"));
 const flag = z.optional(z.boolean());
 
 export const Action = z.discriminatedUnion("action", [
-  z.object({ action: z.literal("accept"), job: JobId, force: flag, branch: z.optional(text), pr: flag }),
+  z.object({
+    action: z.literal("accept"),
+    job: JobId,
+    force: flag,
+    unchecked: flag,
+    branch: z.optional(text),
+    pr: flag,
+  }),
   z.object({ action: z.enum(["reject", "undo", "cancel", "reverify", "resume", "redo"]), job: JobId }),
   z.object({ action: z.enum(["feedback", "steer"]), job: JobId, message: text }),
   z.object({ action: z.literal("retry"), job: JobId, message: z.optional(text) }),
-  z.object({ action: z.literal("open"), job: JobId, rebase: flag, abort: flag }),
+  z.object({ action: z.literal("open"), job: JobId, rebase: flag, onto: z.optional(text), abort: flag }),
 ]);
 export type Action = z.infer<typeof Action>;
 
-/** What the page reads of a call's reply, which is the command line's. */
-export interface Answer extends Partial<Record<"conflicts" | "truncated" | "warnings" | "next", string[]>> {
+/** What the page reads of a call's reply, which is the command line's in the page's words. `advice` has commands for those. */
+export interface Answer extends Partial<Record<"conflicts" | "truncated" | "warnings" | "next" | "advice", string[]>> {
   error_message?: string | null;
   job_id?: string;
   state?: string;
   changed_files?: string[] | null;
   branch?: string;
+  pull_request_url?: string;
   summary?: string | null;
   verification?: { runs?: { command: string; output_tail?: string }[] };
 }

@@ -16,13 +16,15 @@ import type { Outcome } from "../../schema/outcome.ts";
 import { Request } from "../../schema/request.ts";
 import { clip } from "../../schema/text.ts";
 import { tryReadJson, tryReadOutcome } from "../../store/files.ts";
+import { jobName } from "../../store/job-name.ts";
 import { type Job, loadJobs } from "../../store/jobs.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { tailOf } from "../../store/tail.ts";
 import { type Family, readFamilies } from "../watch/read-row.ts";
 import { type Brief, type Detail, type Log, type PageRow, Result, type Step } from "./api.ts";
-import { pageRowOf, pageRows } from "./page-row.ts";
-import { situationOf } from "./situation.ts";
+import { markReplaced, pageRowOf, pageRows } from "./page-row.ts";
+import { situationOf, taskAround } from "./situation.ts";
+import { commandsFor, inPageWords } from "./wording.ts";
 
 const PROSE_LENGTH = 20_000;
 const MOST_LOG_LINES = 1000;
@@ -41,11 +43,12 @@ function wordsOf({ summary, structured_output: typed, result }: Outcome): string
 function briefOf(family: Family, outcome = outcomeNow(family)): Brief {
   const asked = tryReadJson(family.dir.request, Instruction);
   const words = outcome && wordsOf(outcome);
+  const reason = outcome && (outcome.error_message ?? outcome.verification.reason);
   return {
     row: pageRowOf(family),
     instruction: asked && clip(asked.delta_prompt ?? asked.goal, PROSE_LENGTH),
     words: words && clip(words, PROSE_LENGTH),
-    reason: outcome && (outcome.error_message ?? outcome.verification.reason),
+    reason: reason && inPageWords(reason),
     diff_summary: outcome?.changed_files?.length ? outcome.diff_summary : null,
   };
 }
@@ -56,9 +59,14 @@ function bare(family: Family): Brief {
 }
 
 function resultOf(outcome: Outcome): Result {
-  const { verification } = outcome;
+  const { verification, error_message: message } = outcome;
   const runs = verification.runs.map((run) => ({ ...run, output_tail: stripVTControlCharacters(run.output_tail) }));
-  return Result.parse({ ...outcome, verification: { ...verification, runs } });
+  return Result.parse({
+    ...outcome,
+    error_message: message && inPageWords(message),
+    warnings: outcome.warnings.map(inPageWords),
+    verification: { ...verification, runs, reason: verification.reason && inPageWords(verification.reason) },
+  });
 }
 
 /** Each step as its latest round. Undefined for a job that is no plan, or has lost a step to a prune. */
@@ -89,19 +97,24 @@ export async function detailOf(dir: JobDir): Promise<Detail> {
   const { review } = await withReviewNow(dir, record);
   const plan = await planOf({ dir, record });
   const brief = briefOf({ ...family, row: { ...family.row, review } }, outcome);
-  if (plan) brief.row = asItsSteps(brief.row, plan);
-  const parts = family.parts.map((part) => (record.parts_are === "jobs" ? bare(part) : briefOf(part)));
+  const around = taskAround({ dir, record });
+  const mark = markReplaced(around.task);
+  const marked = (one: Brief): Brief => ({ ...one, row: mark(one.row) });
+  brief.row = plan ? asItsSteps(brief.row, plan) : mark(brief.row);
+  const parts = family.parts.map((part) => (record.parts_are === "jobs" ? bare(part) : marked(briefOf(part))));
   const members = (plan ?? parts).map(({ row }) => row);
-  const situation = await situationOf({ dir, record }, brief.row, outcome, members);
+  const situation = await situationOf({ dir, record }, around, brief.row, outcome, members);
+  const told = outcome?.error_message;
   return {
     ...brief,
     ...situation,
     plan,
     source: record.source.root,
     result: outcome && resultOf(outcome),
+    advice: told && situation.next.length > 0 ? commandsFor(told, { dir, record }) : [],
     reverified_at: notes.reverifications.at(-1)?.at ?? null,
     can_undo: review === "accepted" && situation.offers.undo === true,
-    rounds: rounds.map((round) => briefOf(round)),
+    rounds: rounds.map((round) => marked(briefOf(round))),
     parts,
   };
 }
@@ -125,5 +138,6 @@ export async function logOf(dir: JobDir): Promise<Log> {
   return {
     entries: lines.slice(-MOST_LOG_LINES).flatMap((line) => read(line) ?? []),
     has_earlier: lines.length > MOST_LOG_LINES,
+    command: `claude-delegate logs ${jobName(dir)}`,
   };
 }

@@ -3,6 +3,7 @@ import type { ServerResponse } from "node:http";
 import { recoverLostJobs } from "../../schedule/lost.ts";
 import { timelines } from "../../store/indexes/indexes.ts";
 import { readTimeline } from "../../store/indexes/timeline.ts";
+import { landingFailuresDir } from "../../store/landing-failure.ts";
 import { headOf } from "../../store/ledger/entry.ts";
 import { type JobDir, jobDir, ledgerPath } from "../../store/paths.ts";
 import { tailOf } from "../../store/tail.ts";
@@ -45,6 +46,7 @@ export async function sendEvents(
       changes.follow([store, ...[...shown, ...started].map((dir) => dir.path)]);
       const stamp = stampOf(
         ledgerPath(store),
+        landingFailuresDir(store),
         ...[...live, ...lastMentioned(store)].map((dir) => dir.record),
         ...started.map((dir) => dir.events),
         ...shown.map((dir) => dir.path),

@@ -1,6 +1,8 @@
 // The page's list: the tasks of the inbox in its groups, and then all other tasks, from the ledger.
+import { attempt } from "../../process/attempt.ts";
 import { listTasks } from "../../review/tasks/list.ts";
 import { firstTitle, sumOf, type TaskRow, updatedAt } from "../../review/tasks/row.ts";
+import { standingOf } from "../../review/tasks/standing.ts";
 import { hasEnded } from "../../schema/job.ts";
 import { isReader } from "../../store/family.ts";
 import { type Task, tasksOf } from "../../store/indexes/tasks.ts";
@@ -11,42 +13,29 @@ import { jobDir } from "../../store/paths.ts";
 import { type Group, JOBS_PER_PAGE, type TaskEntry, type TaskPage } from "./api.ts";
 import type { Catalog } from "./catalog.ts";
 import { pageRows } from "./page-row.ts";
+import { type Searchable, TaskSearch } from "./task-search.ts";
 
 const MOST_AWAITING = 200;
 
 type Query = Record<"group" | "search" | "source", string> & { page: number };
 
-/** A task before its own files are read. */
-interface Found {
+interface Found extends Searchable {
   group: Group;
-  /** Newest first. */
-  lines: LedgerLine[];
-  awaiting?: TaskRow;
-}
-
-/** Badges have spaces where the store has underscores. */
-function plain(text: string): string {
-  return text.toLowerCase().replaceAll("_", " ");
-}
-
-function searchedText({ lines, awaiting: task }: Found): string {
-  const ofJobs = lines.map((job) => [job.job_id, job.title, job.model, job.runtime, job.role, job.field]);
-  const last = lines.find((line) => line.part_of === null) ?? lines[0];
-  const badges = task
-    ? [task.title, task.name, task.attention, task.phase, task.state, task.verdict, task.error_type, task.ok && "ok"]
-    : [last?.review, last?.state, last?.verdict, last?.error_type, last?.ok && "ok"];
-  return plain([ofJobs, badges].flat(2).filter(Boolean).join(" "));
 }
 
 export class Inbox {
   private readonly store: string;
   private readonly catalog: Catalog;
+  private readonly search: TaskSearch;
   /** The task of each ended job that was looked up. Null for a batch, whose jobs are the tasks. */
   private readonly taskIds = new Map<string, string | null>();
+  /** By task id, with the reviews that the answer was worked out from. */
+  private readonly awaits = new Map<string, { reviews: string; answer: boolean }>();
 
   constructor(store: string, catalog: Catalog) {
     this.store = store;
     this.catalog = catalog;
+    this.search = new TaskSearch(store);
   }
 
   async page({ group, search, source, page: asked }: Query): Promise<TaskPage> {
@@ -54,30 +43,34 @@ export class Inbox {
       sourceRoot: source || null,
       limit: MOST_AWAITING,
       withHistory: true,
+      isUncut: true,
     });
     const lines = this.linesByTask(source);
     const all = list.tasks.map(
       (task): Found => ({ group: task.group, lines: lines.get(task.task_id) ?? [], awaiting: task }),
     );
     for (const task of list.tasks) lines.delete(task.task_id);
-    for (const ofTask of lines.values()) all.push({ group: "done", lines: ofTask });
+    const hasOlder = Boolean(list.older_jobs);
+    const rest = Array.from(
+      lines,
+      ([id, ofTask]): Found => ({ group: hasOlder && this.isUnreviewed(id, ofTask) ? "older" : "done", lines: ofTask }),
+    );
+    const inOrder = all.concat(...["older", "done"].map((name) => rest.filter((task) => task.group === name)));
 
-    const words = plain(search).split(/\s+/).filter(Boolean);
-    const hasAll = (text: string): boolean => words.every((word) => text.includes(word));
-    const found = words.length > 0 ? all.filter((task) => hasAll(searchedText(task))) : all;
-    const counts = { needs_you: 0, look: 0, ready: 0, running: 0, done: 0 };
+    const found = this.search.find(inOrder, search);
+    const counts = { needs_you: 0, look: 0, ready: 0, running: 0, older: 0, done: 0 };
     for (const task of found) counts[task.group]++;
     const chosen = Object.hasOwn(counts, group) ? found.filter((task) => task.group === group) : found;
     const page = Math.max(0, Math.min(asked, Math.ceil(chosen.length / JOBS_PER_PAGE) - 1));
     const tasks: TaskEntry[] = [];
     for (const task of chosen.slice(page * JOBS_PER_PAGE, (page + 1) * JOBS_PER_PAGE))
-      tasks.push(...(await (task.awaiting ? this.awaitingEntry(task.awaiting) : this.doneEntry(task.lines))));
+      tasks.push(...(await (task.awaiting ? this.awaitingEntry(task.awaiting) : this.otherEntry(task))));
     return {
       tasks,
       page,
       counts,
       total: chosen.length,
-      has_older: Boolean(list.more_tasks ?? list.older_jobs),
+      has_older: hasOlder,
       sources: [...new Set(this.catalog.of("").map((line) => line.source_root))].sort(),
       command: commandFor(this.store, "ui"),
     };
@@ -95,14 +88,14 @@ export class Inbox {
     }));
   }
 
-  private async doneEntry(lines: LedgerLine[]): Promise<TaskEntry[]> {
+  private async otherEntry({ group, lines }: Found): Promise<TaskEntry[]> {
     const task = lines[0] && this.taskOf(lines[0]);
     const first = task?.rounds[0];
     if (!task || !first) return [];
     const last = task.rounds.findLast((round) => !isReader(round)) ?? task.rounds.at(-1) ?? first;
     return (await pageRows([last.dir])).map((row) => ({
       task_id: task.id,
-      group: "done",
+      group,
       title: firstTitle(first),
       row: { ...row, cost_usd: sumOf(lines.filter((line) => !line.composite)).total_cost_usd },
       job_ids: task.jobs.map(({ dir }) => dir.id),
@@ -111,6 +104,19 @@ export class Inbox {
       source: last.record.source.root,
       updated_at: updatedAt(task),
     }));
+  }
+
+  /** A round that a retry replaced stays pending, so only a task of one job is told by the ledger alone. */
+  private isUnreviewed(id: string, lines: LedgerLine[]): boolean {
+    const pending = lines.find((line) => line.review === "pending");
+    if (!pending || lines.length === 1) return pending !== undefined;
+    const reviews = lines.map((line) => line.review).join();
+    const known = this.awaits.get(id);
+    if (known?.reviews === reviews) return known.answer;
+    const task = this.taskOf(pending);
+    const answer = Boolean(task && attempt(() => standingOf(task, new Set())));
+    this.awaits.set(id, { reviews, answer });
+    return answer;
   }
 
   private taskOf(line: LedgerLine): Task | undefined {

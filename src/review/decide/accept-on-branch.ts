@@ -22,6 +22,7 @@ import { shellQuote, someOf } from "../../schema/text.ts";
 import { isIsolated } from "../../schema/workspace.ts";
 import { isReader } from "../../store/family.ts";
 import type { Job } from "../../store/jobs.ts";
+import { forgetLandingFailure, landingFailureOf, recordLandingFailure } from "../../store/landing-failure.ts";
 import { hasJournal } from "../../store/paths.ts";
 import { removeTree } from "../../workspace/disk.ts";
 import { openSite } from "../../workspace/merge/merge.ts";
@@ -130,6 +131,12 @@ async function waysToPublish(branch: Branch, job: Job, { next = [] }: Landed): P
   };
 }
 
+/** Each landing says anew whether the whole branch is to be published. */
+function forgetFailuresOn(branch: Branch): void {
+  for (const { job } of jobsOnBranch(branch))
+    if (landingFailureOf(job)?.branch === branch.name) forgetLandingFailure(job.dir);
+}
+
 /** Commits each job that the branch lacks, and with `--pr` goes on to publish it. Call it through `exclusively`. */
 export async function acceptOnBranch(named: Some<Job>, given: AcceptOptions, deadline: AbortSignal): Promise<Landed> {
   const [first = named[0], ...rest] = lastRounds(named);
@@ -152,9 +159,16 @@ export async function acceptOnBranch(named: Some<Job>, given: AcceptOptions, dea
   const onBranch = { ...landed, branch: name, tip, commits };
   const [patch] = patches;
   const last = jobs.find(({ dir }) => dir.id === commits.at(-1)?.job_id);
+  if (!publish) forgetFailuresOn(branch);
   if (!publish && last) return { ...onBranch, ...(await waysToPublish(branch, last, landed)) };
   if (!publish || !patch) return onBranch;
   const { warnings, ...published } = await publish({ ...branch, tip }, patch, options, deadline);
-  const next = published.failure && [acceptAgain(named, options)];
+  const { failure } = published;
+  forgetFailuresOn(branch);
+  if (failure) {
+    const step = failure.step === "pull_request" ? failure.step : "push";
+    recordLandingFailure((last ?? patch.job).dir, { step, message: failure.message, branch: name, pr: true });
+  }
+  const next = failure && [acceptAgain(named, options)];
   return { ...onBranch, ...published, warnings: [...landed.warnings, ...warnings], next };
 }

@@ -3,7 +3,7 @@ import { requireOk } from "../../landing/admit.ts";
 import { type Branch, requireNotCheckedOut } from "../../landing/branch/branch.ts";
 import { lackedBy, pastGivenChange } from "../../landing/branch/start.ts";
 import { entryUnder } from "../../landing/dependencies.ts";
-import { doesNotMerge } from "../../landing/explain.ts";
+import { doesNotMerge, recordFailedChecks } from "../../landing/explain.ts";
 import type { Hooks } from "../../landing/hooks.ts";
 import { commitMessage, withTitle } from "../../landing/message.ts";
 import { type BranchNote, readNotes, standing } from "../../landing/notes.ts";
@@ -146,9 +146,13 @@ export class Stack {
     const failed = withLogsRenamed(verification);
     throw new Misfit((notLanded, onto) => {
       const where = onto === "HEAD" ? "HEAD, which lacks your uncommitted work" : `the branch ${onto}`;
-      const facts = [rewrite, `The commit of job ${job.dir.id} fails the checks on ${where}.`, failed.reason];
+      const fails = `The commit of job ${job.dir.id} fails the checks on ${where}.`;
+      const facts = [rewrite, fails, failed.reason].filter(Boolean).join(" ");
+      // With jobs before it that did not land either, the fault may be theirs.
+      if (notLanded.length === 0)
+        recordFailedChecks(job, facts, failed, { branch: options.branch, pr: options.pr, onto });
       return new Refusal(
-        facts.filter(Boolean).join(" "),
+        facts,
         "Nothing was changed. Commit what it relies on, or fix it by hand; --no-verify commits it unchecked.",
         {
           verification: failed,

@@ -6,7 +6,7 @@ import { attempt } from "../../process/attempt.ts";
 import { strings } from "../../schema/fields.ts";
 import { isIsolated } from "../../schema/workspace.ts";
 import { readCache, writeCache } from "../../store/cache.ts";
-import { conflictOf, rebaseCommand } from "../../store/conflict.ts";
+import { conflictOf, Hunks, rebaseCommand } from "../../store/conflict.ts";
 import { isReader } from "../../store/family.ts";
 import { loadJobs } from "../../store/jobs.ts";
 import type { Conflict, Ended, Round } from "./standing.ts";
@@ -65,6 +65,18 @@ async function conflictsNow(candidates: Ended[]): Promise<Map<string, string[]>>
     found.set(work.dir.id, paths);
   }
   return found;
+}
+
+/** The hunks of the task's conflict with the checkout as it is now. They cost a second merge, so a listing has none. */
+export async function hunksNow(ended: Ended): Promise<Hunks | undefined> {
+  const { dir } = ended.work;
+  const stamp = stampIfTouched(ended);
+  if (stamp === null || !isForCheckout(ended)) return undefined;
+  const known = readCache(dir.store, "hunks", dir.id, stamp, Hunks);
+  if (known) return known;
+  const hunks = await (await import("./try-merges.ts")).tryForHunks(ended.work);
+  if (hunks) writeCache(dir.store, "hunks", dir.id, stamp, hunks);
+  return hunks;
 }
 
 /** `now` is undefined where the patch was not tried on the checkout. */

@@ -5,6 +5,7 @@ import { hasEnded } from "../../schema/job.ts";
 import { withWarnings } from "../../store/damage.ts";
 import { liveJobsOf, type Task, tasksOf, unreviewedJobsOf } from "../../store/indexes/tasks.ts";
 import { loadJobs } from "../../store/jobs.ts";
+import { unpublishedJobs } from "../../store/landing-failure.ts";
 import { unreviewedByRepository } from "../../store/ledger/stats.ts";
 import { addConflicts } from "./conflicts.ts";
 import { branchOf, nextForTask, unlandedUnder } from "./next.ts";
@@ -23,6 +24,8 @@ export interface TaskQuery {
   /** An ISO time. Ended tasks in which nothing has happened since are left out. */
   since?: string;
   withHistory?: boolean;
+  /** Gives every task that was read, so that running ones are not cut off by a backlog. */
+  isUncut?: boolean;
 }
 
 export interface TaskList extends Cost {
@@ -95,6 +98,7 @@ export async function listTasks(
   const roots = sourceRoot === null ? [...unreviewed.keys()] : [sourceRoot];
   const unlanded = new Set<string>();
   for (const root of roots) for (const { id } of await lostLandings(store, root)) unlanded.add(id);
+  for (const { dir } of unpublishedJobs(store)) unlanded.add(dir.id);
   const [found, skipped] = withWarnings(() => scan(store, query, unlanded));
 
   await addConflicts(found.standings.flatMap(endedParts));
@@ -108,7 +112,7 @@ export async function listTasks(
     entries.flatMap(({ standing, row }) => standing.task.jobs.map(({ dir }) => [dir.id, row.job_id])),
   );
   const tasks: TaskRow[] = [];
-  for (const { standing, row } of entries.slice(0, limit))
+  for (const { standing, row } of query.isUncut ? entries : entries.slice(0, limit))
     tasks.push({
       ...row,
       branch: branchOf(standing),

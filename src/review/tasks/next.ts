@@ -1,7 +1,9 @@
 import { callsToMend, flagToGoOn } from "../../schedule/parent/entry.ts";
 import { shellQuote } from "../../schema/text.ts";
+import { rebaseCommand } from "../../store/conflict.ts";
 import { jobName } from "../../store/job-name.ts";
 import type { Job } from "../../store/jobs.ts";
+import type { LandingFailure } from "../../store/landing-failure.ts";
 import { nextCommands } from "../view/describe.ts";
 import { intendedBranch } from "./conflicts.ts";
 import { type Ended, endedParts, failureOfAll, type Plan, type Standing, stepThatNeedsYou } from "./standing.ts";
@@ -32,9 +34,17 @@ function accept(standing: Standing): string {
   return call("accept", standing.job) + (branch === undefined ? "" : ` --branch ${shellQuote(branch)}`);
 }
 
+/** After a failed push, the second call leaves the work on its branch. */
+function afterFailedLanding(job: Job, { step, branch, pr, onto }: LandingFailure): string[] {
+  const again = call("accept", job) + (branch === undefined ? "" : ` --branch ${shellQuote(branch)}`);
+  if (step !== "checks") return [`${again} --pr`, again];
+  return [`claude-delegate ${rebaseCommand(job.dir, onto)}`, again + (pr ? " --pr" : ""), call("reject", job)];
+}
+
 async function afterEnd(ended: Ended): Promise<string[]> {
-  const { job, conflict, reviews } = ended;
+  const { job, conflict, reviews, landingFailure } = ended;
   const { ok, question } = job.outcome;
+  if (landingFailure && !conflict && !question) return afterFailedLanding(ended.work, landingFailure);
   if (conflict && ok && !question)
     return [...conflict.next.map((words) => `claude-delegate ${words}`), call("reject", job)];
   if (!ok || question) {
@@ -55,7 +65,7 @@ async function forPlan(plan: Plan): Promise<string[]> {
   if (!step) return live ? [call("wait", live)] : [call("diff", run), accept(plan)];
   const { ok, question, error_type: type } = step.job.outcome;
   const own = (await afterEnd(step)).filter((command) => command !== call("reject", step.job));
-  if (live) return own;
+  if (live || (step.work.record.review === "accepted" && step.landingFailure)) return own;
   if (ok || question) return [...own, call("reject", run)];
   const goOn = `claude-delegate ${flagToGoOn(steps.map(({ job }) => job.outcome))} ${jobName(run.dir)}`;
   return [goOn, ...(type === "dependency_failed" ? [] : own), call("reject", run)];

@@ -16,9 +16,9 @@ import { type Ended, endedParts, failureOfAll, type Plan, type Standing, stepTha
 export const GROUPS = ["needs_you", "look", "ready", "running"] as const;
 export type Group = (typeof GROUPS)[number];
 
-type Reason = Attention | "failure" | "conflict" | "findings" | "open_risks";
+type Reason = Attention | "failure" | "conflict" | "landing_failed" | "findings" | "open_risks";
 
-const NEEDS_YOU: Reason[] = ["question", "failure", "conflict"];
+const NEEDS_YOU: Reason[] = ["question", "failure", "conflict", "landing_failed"];
 const TEXT_LENGTH = 300;
 const QUESTION_LENGTH = 2000;
 const MOST_LISTED = 3;
@@ -64,6 +64,8 @@ export interface TaskRow extends Cost {
   error_type?: JobErrorType;
   error_message?: string;
   conflicts?: string[];
+  /** Why the last landing failed its checks, its push or its pull request. */
+  landing_error?: string;
   /** The branch on which a landing of the task met a conflict. */
   branch?: string;
   /** The unlanded work that this task starts on, by the `job_id` of its row. Accepting the task lands that too. */
@@ -122,7 +124,7 @@ function firstFew<T>(list: T[]): T[] | undefined {
 }
 
 /** `others` adds the findings and risks of the other steps of a plan. */
-function endedFields({ job, work, reviews, moved, conflict }: Ended, others: Ended[] = []) {
+function endedFields({ job, work, reviews, moved, conflict, landingFailure }: Ended, others: Ended[] = []) {
   const { ok, state, question, error_type: type, error_message: message } = job.outcome;
   const outcomes = [
     ...reviews.toReversed(),
@@ -137,6 +139,7 @@ function endedFields({ job, work, reviews, moved, conflict }: Ended, others: End
     ["question", question],
     ["failure", !ok && !(question && type === "worker_reported")],
     ["conflict", conflict],
+    ["landing_failed", landingFailure],
     ["needs_review", marks.includes("needs_review")],
     [marks.includes("high_finding") ? "high_finding" : "findings", findings.length],
     ["open_risks", risks.length],
@@ -159,6 +162,7 @@ function endedFields({ job, work, reviews, moved, conflict }: Ended, others: End
     error_type: type ?? undefined,
     error_message: message ? clip(message, TEXT_LENGTH) : undefined,
     conflicts: conflict?.paths.slice(0, MOST_PATHS),
+    landing_error: landingFailure && clip(landingFailure.message, TEXT_LENGTH),
     findings: firstFew(findings.toSorted((a, b) => rankOf(a) - rankOf(b)))?.map((finding) => ({
       ...finding,
       issue: clip(finding.issue, TEXT_LENGTH),

@@ -8,6 +8,7 @@ import { isReader } from "../../store/family.ts";
 import { readOutcome, tryReadOutcome } from "../../store/files.ts";
 import type { Task } from "../../store/indexes/tasks.ts";
 import type { Job } from "../../store/jobs.ts";
+import { type LandingFailure, landingFailureOf } from "../../store/landing-failure.ts";
 
 /** An ended job, with its latest verification in place of its own. */
 export interface Round extends Job {
@@ -38,6 +39,7 @@ export interface Ended {
   /** Where `work` is only a rebase, the round that it moved. What was said of that one still holds. */
   moved?: Round;
   conflict?: Conflict;
+  landingFailure?: LandingFailure;
 }
 
 export interface Plan {
@@ -92,7 +94,10 @@ function reviewsCountFrom(last: Job | undefined, work: Job | undefined): string 
   return latestLanding(readNotes(last.dir))?.at ?? last.record.created_at;
 }
 
-/** Null where nothing awaits the user. `unlanded` has the accepted jobs whose work has left the source again. */
+/**
+ * Null where nothing awaits the user. `unlanded` has the accepted jobs whose work has left the source again, or did not
+ * reach the remote.
+ */
 export function standingOf(task: Task, unlanded: Set<string>): Standing | null {
   const isLive = ({ record }: Job): boolean => !hasEnded(record);
   const live = task.rounds.findLast(isLive) ?? task.jobs.findLast(isLive);
@@ -119,7 +124,8 @@ export function standingOf(task: Task, unlanded: Set<string>): Standing | null {
   const work = own && !(later.length > 0 && isReader(own)) ? own : last;
   if (!work) return null;
   const job = last && (!last.outcome.ok || last.outcome.question) ? last : work;
-  return { kind: "ended", task, job, work, reviews: work === own ? reviews : [], moved: moved && roundOf(moved) };
+  const beside = { moved: moved && roundOf(moved), landingFailure: landingFailureOf(work) };
+  return { kind: "ended", task, job, work, reviews: work === own ? reviews : [], ...beside };
 }
 
 /** The outcome of the plan's latest run, where its steps fail their checks together. A conflict shows on a step. */
@@ -135,5 +141,5 @@ export function stepThatNeedsYou({ steps, live }: Plan): Ended | undefined {
   if (asking || live) return asking;
   const failed = steps.filter(({ job }) => !job.outcome.ok);
   const cause = failed.find(({ job }) => job.outcome.error_type !== "dependency_failed");
-  return cause ?? failed[0] ?? steps.find(({ conflict }) => conflict);
+  return cause ?? failed[0] ?? steps.find(({ conflict, landingFailure }) => conflict ?? landingFailure);
 }

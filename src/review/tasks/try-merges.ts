@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { Bases } from "../../landing/bases.ts";
 import { patchesUnder } from "../../landing/dependencies.ts";
+import { hunksOf } from "../../landing/explain.ts";
 import { readNotes } from "../../landing/notes.ts";
 import type { Job } from "../../store/jobs.ts";
 import { withScratchFolder } from "../../workspace/disk.ts";
+import type { Hunk } from "../../workspace/given/conflicts.ts";
 import { mergePatch, openSite, type Patch } from "../../workspace/merge/merge.ts";
 import { Conflict } from "../../workspace/merge/steps.ts";
 
@@ -35,4 +37,14 @@ export async function tryMerges<T extends Job>(jobs: T[]): Promise<Map<T, string
     }).catch(() => {});
   }
   return found;
+}
+
+/** The hunks that an accept of this job alone would show. Undefined where it cannot be tried. */
+export async function tryForHunks(job: Job): Promise<Hunk[] | undefined> {
+  const [patch] = patchOf(job);
+  if (!patch) return undefined;
+  return withScratchFolder(async (folder) => {
+    const { workspace, tree } = await openSite([patch], join(folder, "site"), job.dir.store);
+    return hunksOf(job, { ...patch, workspace, onto: tree });
+  }).catch(() => undefined);
 }

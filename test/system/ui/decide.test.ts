@@ -85,6 +85,9 @@ test("a round that cheated is superseded, and the task is one row under its firs
   expect(await page.locator("main header .badge").allTextContents()).toEqual(["tests weakened", "superseded"]);
   expect(await offered()).toEqual([]);
   await expectAccessible();
+  await follow("Timeline");
+  await sees("superseded", page.locator(".timeline > li").first());
+  await sees("superseded", page.locator(".rounds a").first());
   await follow("Models");
   await eventually(async () => (await page.getByRole("cell").allTextContents()).slice(0, 3)).toEqual(["2", "50%", "1"]);
 
@@ -142,11 +145,13 @@ test("a conflict stays marked with its hunk, and is followed to its end, by hand
     await serve(box),
     job,
   );
+  const seesHunk = (mine) => sees(new RegExp(`<<<<<<< source\\s+${mine}\\s+=======\\s+theirs`), region("Conflict"));
+  await seesHunk("mine");
   await press("Accept");
-  const hunk = /<<<<<<< source\s+mine\s+=======\s+theirs/;
-  await sees(hunk, region("Conflict"));
+  await sees("Not accepted.");
+  box.write(repo, { word: "later\n" });
   await page.reload();
-  await sees(hunk, region("Conflict"));
+  await seesHunk("later");
   await sees(`claude-delegate open ${job.job_id} --rebase`);
   await sees("conflict", list);
   expect((await listed())[0]).toBe("Needs you");
@@ -154,9 +159,15 @@ test("a conflict stays marked with its hunk, and is followed to its end, by hand
   await expectAccessible();
 
   await press("Resolve by hand");
+  const folder = await region("Conflict").locator("p + .copyable code").innerText();
+  expect(box.read(folder, "word")).toContain("<<<<<<<");
+  await press("Give up");
+  await sees("The workspace is as it was before.");
+  expect(box.read(folder, "word")).toBe("theirs\n");
+  await press("Resolve by hand");
   await press("I have resolved it");
   await sees("Conflict markers are in word", page.getByRole("alert"));
-  box.write(await region("Conflict").locator(".copyable code").innerText(), { word: "ours\n" });
+  box.write(folder, { word: "ours\n" });
   await press("I have resolved it");
   const isOnRound2 = () =>
     eventually(() => page.locator(".rounds [aria-current=true]").innerText()).toMatch(/Round 2\s+ok/);
@@ -188,7 +199,7 @@ test("a job is cancelled and forced onto a branch, and then goes into a pull req
   await page.getByLabel("Branch name").fill("fix/b");
   await press("Commit to the branch");
   await sees("is not ok (cancelled)", page.getByRole("alert"));
-  await sees("--force --branch fix/b", page.getByRole("alert"));
+  expect(await page.getByRole("alert").innerText()).not.toContain("--");
   await press("Accept anyway");
   await sees("Landed on the branch fix/b");
   expect([git("diff", "--name-only", "main", "fix/b"), git("status", "--porcelain")]).toEqual(["b", ""]);

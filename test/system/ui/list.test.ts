@@ -1,4 +1,5 @@
 // Many tasks: the list, batches, plans and models.
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fillStore } from "../../../scripts/bench/fill-store.mjs";
@@ -68,22 +69,36 @@ test("keys, search and filters work as in a review tool; checkouts of one name a
   await expectAccessible();
 });
 
-test("120 tasks are on three pages, each once, and a reload keeps the page", async () => {
+test("of 260 tasks each is listed once, a backlog hides neither old work nor a running job, and a reload keeps the page", async () => {
   const box = await newBox();
-  const job = await task(box, box.repo(), "One of many.", [{ bash: "touch a" }, done()]);
-  const store = join(box.dir, "many");
-  fillStore(job.job_path, store, 120);
-  const { page, list, sees, press } = await openPage(await serve(box, "--artifacts-root", store));
+  const [repo, store, end] = [box.repo(), join(box.dir, "many"), join(box.dir, "end")];
+  const there = ["--artifacts-root", store];
+  const job = await task(box, repo, "One of many.", [{ bash: "touch a" }, done({ status: "needs_review" })]);
+  fillStore(job.job_path, store, 259);
+  const live = await task(box, repo, "At work.", [{ wait_for: end }, done()], "--submit", ...there);
+  const { page, list, sees, press, listed, eventually } = await openPage(await serve(box, ...there));
+  const ids = () => list.getByRole("link").evaluateAll((all) => all.map((link) => link.dataset.task));
   const links = [];
-  for (const range of ["1–50", "51–100", "101–120"]) {
+  for (const range of ["1–50", "51–100", "101–150", "151–200", "201–250", "251–260"]) {
     if (links.length > 0) await press("Next tasks");
-    await sees(`${range} of 120 tasks`, list);
-    links.push(...(await list.getByRole("link").evaluateAll((all) => all.map((link) => link.dataset.task))));
+    await sees(`${range} of 260 tasks`, list);
+    links.push(...(await ids()));
   }
-  expect(new Set(links).size).toBe(120);
+  expect(new Set(links).size).toBe(260);
+  await press("Previous tasks");
   await page.reload();
-  await sees("101–120 of 120 tasks", list);
-  expect(await list.getByRole("heading").allTextContents()).toEqual(["Ready 93", "Done 10"]);
+  await sees("201–250 of 260 tasks", list);
+  expect(await list.getByRole("heading").allTextContents()).toEqual(["Running 1", "Older, unreviewed 37", "Done 22"]);
+
+  const oldest = links[237];
+  await press("Older 37");
+  await page.getByRole("searchbox").fill(`needs review ${oldest}`);
+  await eventually(listed).toEqual(["Older, unreviewed", "One of many."]);
+  expect(await ids()).toEqual([oldest]);
+  await list.getByRole("link").click();
+  await sees(oldest);
+  writeFileSync(end, "");
+  await box.cli(["--wait", "--job", live.job_id, ...there]);
 });
 
 test("a plan is one row and a graph, a batch is a row for each job, and each lands whole", async () => {

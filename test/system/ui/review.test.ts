@@ -52,6 +52,7 @@ test("the real claude: a job appears, gets line comments and is accepted by keyb
   );
 
   expect(box.read(repo, "src/sum.js")).toContain("a - b");
+  await eventually(offered).toContain("Accept");
   await tabTo(button("Accept"));
   await keyboard.press("Enter");
   await sees("Accepted: 1 file changed");
@@ -69,10 +70,10 @@ test("the real claude: a job appears, gets line comments and is accepted by keyb
   expect(await page.evaluate(() => window.ran)).toBeUndefined();
 });
 
-test("the real claude with a refused login: nothing to accept, and a retry", async () => {
+test("the real claude with a refused login: nothing to accept, and a retry that supersedes it", async () => {
   const box = await newBox();
   const { json: job } = await box.cli(["--prompt", `Log in.\n${script([{ http: 401 }])}`], { cwd: box.repo() });
-  const { page, list, sees, press, offered, listed, eventually } = await openPage(await serve(box), job);
+  const { page, list, go, sees, press, offered, listed, eventually } = await openPage(await serve(box), job);
   await sees("auth error");
   expect(await page.locator(".actions button").allTextContents()).toEqual(["Feedback", "Retry", "Reject", "Undo"]);
   expect(await listed()).toEqual(["Needs you", "Log in."]);
@@ -81,7 +82,12 @@ test("the real claude with a refused login: nothing to accept, and a retry", asy
   await press("Start over");
   await sees("2 rounds", list);
   await eventually(listed).toEqual(["Ready", "Log in."]);
-  await eventually(offered).toContain("Accept");
+  await press("Accept");
+  await sees("Accepted: 1 file changed");
+  await go(job);
+  await sees("This round's patch never landed");
+  expect(await page.locator("main header .badge").allTextContents()).toEqual(["auth error", "superseded"]);
+  expect(await offered()).toEqual([]);
 });
 
 test("a running job: its diff follows a silent command, it is steered, asks, and is answered", async () => {
@@ -91,7 +97,7 @@ test("a running job: its diff follows a silent command, it is steered, asks, and
   const asks = done({ status: "blocked", question: "Tabs or spaces?" });
   const steps = [{ listen: heard }, { bash: `${wait(write)}; echo one > one.txt; ${wait(end)}` }, asks];
   const job = await task(box, box.repo(), "Write one.", steps, "--submit");
-  const { page, list, sees, press, follow, region, listed, eventually, expectAccessible } = await openPage(
+  const { page, list, sees, press, follow, region, listed, offered, eventually, expectAccessible } = await openPage(
     await serve(box),
     job,
   );
@@ -105,6 +111,18 @@ test("a running job: its diff follows a silent command, it is steered, asks, and
   await page.getByLabel("What the worker should know").fill("Mind the style.");
   await press("Send");
   await sees("waits for the worker's next step");
+  // A click that is meant for Steer, just as the job ends and Accept takes its place.
+  const sent = [];
+  page.on("request", (request) => request.method() === "POST" && sent.push(request.postDataJSON().action));
+  await eventually(offered).toContain("Steer");
+  await page.locator(".actions").evaluate((bar) => {
+    const watcher = new MutationObserver(() => {
+      if (bar.firstChild.textContent !== "Accept") return;
+      watcher.disconnect();
+      bar.firstChild.click();
+    });
+    watcher.observe(bar, { childList: true });
+  });
   writeFileSync(end, "");
   await until(() => box.read(box.dir, "heard").includes("Mind the style."));
 
@@ -114,6 +132,7 @@ test("a running job: its diff follows a silent command, it is steered, asks, and
   await expectAccessible();
   await press("Send answer");
   await eventually(listed).toEqual(["Ready", "Write one."]);
+  expect(sent).toEqual(["feedback"]);
 });
 
 test("mutants and findings stand under their lines, and a high finding stands out, in the list too", async () => {

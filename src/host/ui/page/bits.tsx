@@ -11,11 +11,14 @@ const COPIED_MS = 2000;
 const ATTENTION_TONES: Record<string, string> = {
   question: "warn",
   conflict: "bad",
+  landing_failed: "bad",
   high_finding: "bad",
   needs_review: "warn",
   findings: "warn",
   open_risks: "warn",
 };
+
+const OUTLAST_A_DECISION = ["high_finding", "landing_failed"];
 
 export function count(amount: number): string {
   return amount.toLocaleString("en");
@@ -99,8 +102,20 @@ export function Commands({ commands }: { commands: string[] }): VNode {
   );
 }
 
-function marksOf({ attention = [], review }: PageRow): string[] {
-  return attention.filter((mark) => mark in ATTENTION_TONES && (review === "pending" || mark === "high_finding"));
+/** For what the page does too. */
+export function InATerminal({ commands }: { commands: string[] }): VNode | null {
+  if (commands.length === 0) return null;
+  return (
+    <details class="terminal">
+      <summary>In a terminal</summary>
+      <Commands commands={commands} />
+    </details>
+  );
+}
+
+function marksOf({ attention = [], review, superseded_by: later }: PageRow): string[] {
+  const isOpen = review === "pending" && !later;
+  return attention.filter((mark) => mark in ATTENTION_TONES && (isOpen || OUTLAST_A_DECISION.includes(mark)));
 }
 
 /** A job that is ok is green only if nothing about it needs a look. */
@@ -124,7 +139,7 @@ export function Badges({ row }: { row: PageRow }): VNode {
           {spaced(mark)}
         </span>
       ))}
-      {(row.review === "accepted" || row.review === "rejected") && (
+      {(row.superseded_by || row.review === "accepted" || row.review === "rejected") && (
         <span class="badge outline">{row.superseded_by ? "superseded" : row.review}</span>
       )}
     </span>

@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
 import { printable, someOf } from "../../../schema/text.ts";
-import type { Action, Conflict } from "../api.ts";
+import type { Conflict } from "../api.ts";
+import { LABELS } from "../labels.ts";
+import { ActButton } from "./act-button.tsx";
 import { Commands, Copyable, Output } from "./bits.tsx";
 import type { Acting } from "./use-act.ts";
 
@@ -14,16 +16,6 @@ const WITHOUT_LINES: Record<string, string> = {
 
 export function ConflictPanel({ job, conflict, acting }: { job: string; conflict: Conflict; acting: Acting }): VNode {
   const { paths, hunks, branch, workspace, commands } = conflict;
-  const button = (label: string, action: Action, isMain = false): VNode => (
-    <button
-      type="button"
-      class={isMain ? "main" : ""}
-      aria-disabled={acting.busy !== null}
-      onClick={() => acting.act(action)}
-    >
-      {label}
-    </button>
-  );
   return (
     <section class="notice bad" aria-label="Conflict">
       <h3>
@@ -43,16 +35,16 @@ export function ConflictPanel({ job, conflict, acting }: { job: string; conflict
           <p>Resolve the conflict in this folder, with any editor. The checks then run on the result.</p>
           <Copyable text={workspace} />
           <div class="line">
-            {button("I have resolved it", { action: "open", job }, true)}
-            {button("Give up", { action: "open", job, abort: true })}
+            <ActButton label="I have resolved it" action={{ action: "open", job }} acting={acting} isMain />
+            <ActButton label={LABELS.abort} action={{ action: "open", job, abort: true }} acting={acting} />
           </div>
         </>
       ) : (
         <>
           <div class="line">
-            {button("Resolve by hand", { action: "open", job, rebase: true }, true)}
+            <ActButton label="Resolve by hand" action={{ action: "open", job, rebase: true }} acting={acting} isMain />
             {/* A retry starts from the checkout, which lacks a branch's commits. */}
-            {!branch && button("Have the worker redo it", { action: "redo", job })}
+            {!branch && <ActButton label="Have the worker redo it" action={{ action: "redo", job }} acting={acting} />}
           </div>
           <Commands commands={commands} />
         </>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Detail } from "../api.ts";
+import { LABELS } from "../labels.ts";
 import { Prose, plural } from "./bits.tsx";
 import { changeDraft, EMPTY, feedbackText, useDraft, writtenComments } from "./draft.ts";
 import type { Acting } from "./use-act.ts";
@@ -115,7 +116,7 @@ export function MessageForm({
 }
 
 export function BranchForm({ detail, acting, onClose }: FormProps): VNode {
-  const [name, setName] = useState(detail.landings.at(-1)?.branch ?? detail.conflict?.branch ?? "");
+  const [name, setName] = useState(detail.branch ?? "");
   const [problem, setProblem] = useState("");
   async function submit(button: string): Promise<void> {
     const [branch, pr] = [name.trim() || undefined, button === "pr"];
@@ -138,10 +139,10 @@ export function BranchForm({ detail, acting, onClose }: FormProps): VNode {
           Your files stay as they are. A pull request pushes the branch, and can name it for you.
         </span>
         <button type="submit" class="main" aria-disabled={acting.busy !== null}>
-          Commit to the branch
+          {LABELS.commit}
         </button>
         <button type="submit" name="pr" aria-disabled={acting.busy !== null}>
-          Open a pull request
+          {LABELS.pr}
         </button>
       </div>
     </Form>

@@ -3,7 +3,7 @@ import { hasEnded } from "../../../schema/job.ts";
 import { printable } from "../../../schema/text.ts";
 import type { Detail } from "../api.ts";
 import { Actions } from "./actions.tsx";
-import { Badges, Commands, Facts, Pending } from "./bits.tsx";
+import { Badges, Facts, InATerminal, Pending } from "./bits.tsx";
 import { Diff } from "./diff.tsx";
 import type { Note } from "./diff-file.tsx";
 import { Findings, isGrave } from "./findings.tsx";
@@ -48,12 +48,7 @@ function Review({ detail }: { detail: Detail }): VNode {
       {row.parts_are !== "jobs" && (
         <Diff row={row} summary={detail.diff_summary} notes={notesOf(detail)} takesComments={detail.offers.feedback} />
       )}
-      {next.length > 0 && (
-        <details class="terminal">
-          <summary>In a terminal</summary>
-          <Commands commands={next} />
-        </details>
-      )}
+      <InATerminal commands={next} />
     </>
   );
 }
@@ -62,6 +57,7 @@ function Header({ detail }: { detail: Detail }): VNode {
   const { row, task, findings, conflict } = detail;
   const marks = [
     conflict && "conflict",
+    detail.landing_failure && "landing_failed",
     findings.length > 0 && (findings.some(isGrave) ? "high_finding" : "findings"),
     Boolean(detail.result?.open_risks.length) && "open_risks",
   ];

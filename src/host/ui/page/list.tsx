@@ -48,7 +48,9 @@ function Filters({ data, chosen }: { data?: TaskPage; chosen: string }): VNode {
   return (
     <div class="filters">
       {button("", "All")}
-      {GROUPS.map((group) => button(group, GROUP_NAMES[group], data?.counts[group]))}
+      {GROUPS.filter((group) => group !== "older" || data?.has_older || group === chosen).map((group) =>
+        button(group, GROUP_NAMES[group], data?.counts[group]),
+      )}
     </div>
   );
 }
@@ -106,7 +108,7 @@ export function List({ list: { data, error, isCurrent }, place }: { list: Loaded
   );
   const headingFor = (group: Group): VNode => (
     <h2 key={group}>
-      {GROUP_NAMES[group] + (group === "done" && data?.has_older ? ", or older" : "")}{" "}
+      {GROUP_NAMES[group] + (group === "older" ? ", unreviewed" : "")}{" "}
       <span class="aside">{count(data?.counts[group] ?? 0)}</span>
     </h2>
   );

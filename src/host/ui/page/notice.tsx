@@ -1,8 +1,10 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { printable } from "../../../schema/text.ts";
-import type { Detail } from "../api.ts";
-import { Commands, Listed, Output, plural, Reason, When } from "./bits.tsx";
+import type { Action, Detail } from "../api.ts";
+import { LABELS } from "../labels.ts";
+import { ActButton } from "./act-button.tsx";
+import { Commands, InATerminal, Listed, Output, plural, Reason, When } from "./bits.tsx";
 import { linkTo } from "./place.ts";
 import type { Acting, Done } from "./use-act.ts";
 
@@ -11,7 +13,8 @@ function doneText({ action: { action }, answer }: Done, { row, has_patch: hasPat
   const changed = `${answer.truncated ? "over " : ""}${plural(files, "file")} changed in the checkout`;
   switch (action) {
     case "accept":
-      if (answer.branch) return "Committed. Your checkout is as it was.";
+      if (answer.pull_request_url) return "The pull request is open. Your checkout is as it was.";
+      if (answer.branch) return "It is on the branch. Your checkout is as it was.";
       if (files > 0) return `Accepted: ${changed}.`;
       return hasPatch ? "Accepted. The checkout had these changes already." : "Marked as read.";
     case "undo":
@@ -31,19 +34,42 @@ function doneText({ action: { action }, answer }: Done, { row, has_patch: hasPat
   }
 }
 
+/** A conflict and a failed landing have panels of their own, which stay. */
+function isInAPanel({ action, isDone, answer }: Done, { conflict, landing_failure: failure }: Detail): boolean {
+  if (isDone) return false;
+  if (failure && answer.error_message?.startsWith(failure.message)) return true;
+  const isOfConflict = action.action === "accept" || (action.action === "open" && action.rebase);
+  return Boolean(isOfConflict && answer.conflicts?.length && conflict);
+}
+
+/** The refused accept again, with what the refusal says would let it through. */
+function overridesOf({ action, isDone, answer: { next = [], error_message: message } }: Done): [string, Action][] {
+  if (isDone || action.action !== "accept") return [];
+  const flags = { force: / --force\b/, unchecked: / --no-verify\b/ };
+  return (["force", "unchecked"] as const)
+    .filter((name) => !action[name])
+    .filter((name) => message?.includes(LABELS[name]) || next.some((command) => flags[name].test(command)))
+    .map((name) => [LABELS[name], { ...action, [name]: true }]);
+}
+
 /** The reply to the last action. */
-export function Notice({ detail, acting: { last, act, busy } }: { detail: Detail; acting: Acting }): VNode | null {
+export function Notice({ detail, acting }: { detail: Detail; acting: Acting }): VNode | null {
+  const { last } = acting;
   const box = useRef<HTMLDivElement>(null);
   // Comments are sent from far down the diff.
   useLayoutEffect(() => box.current?.scrollIntoView({ block: "nearest" }), [last]);
   if (!last) return null;
-  const { action, isDone, isUnknown, answer } = last;
-  const isOfConflict = action.action === "accept" || (action.action === "open" && action.rebase);
-  // A conflict has a panel of its own, which stays.
-  if (!isDone && isOfConflict && answer.conflicts?.length && detail.conflict) return null;
-  const next = isDone || isUnknown ? [] : (answer.next ?? detail.next);
+  const { action, isDone, answer } = last;
+  const overrides = overridesOf(last);
+  // Without a word, an Accept that meets a conflict which is shown already would seem not to have been heard.
+  if (isInAPanel(last, detail))
+    return action.action === "accept" && detail.conflict ? (
+      <p class="bad" role="alert">
+        Not accepted. Resolve the conflict first.
+      </p>
+    ) : null;
+  const next = isDone || action.action === "reverify" ? [] : (answer.next ?? []);
   const failedRuns = isDone ? [] : (answer.verification?.runs ?? []).filter((run) => run.output_tail !== undefined);
-  const canForce = action.action === "accept" && next.some((command) => / --force\b/.test(command));
   return (
     <div ref={box} class={`notice ${isDone ? "good" : "bad"}`} role={isDone ? "status" : "alert"}>
       <Reason text={isDone ? doneText(last, detail) : (answer.error_message ?? "Refused.")} />
@@ -52,12 +78,11 @@ export function Notice({ detail, acting: { last, act, busy } }: { detail: Detail
       {failedRuns.map((run) => (
         <Output key={run.command} text={`$ ${run.command}\n${run.output_tail}`} />
       ))}
-      <Commands commands={next} />
-      {canForce && (
-        <button type="button" aria-disabled={busy !== null} onClick={() => act({ ...action, force: true })}>
-          Accept anyway
-        </button>
-      )}
+      <Commands commands={answer.advice ?? []} />
+      {overrides.map(([label, again]) => (
+        <ActButton key={label} label={label} action={again} acting={acting} />
+      ))}
+      {overrides.length > 0 ? <InATerminal commands={next} /> : <Commands commands={next} />}
     </div>
   );
 }

@@ -20,7 +20,7 @@ function Events({ row }: { row: Row }): VNode {
       {data.has_earlier && (
         <>
           <p class="quiet">For earlier events:</p>
-          <Copyable text={`claude-delegate logs ${row.job_id}`} />
+          <Copyable text={data.command} />
         </>
       )}
       {data.entries.length === 0 && <p class="quiet">No events.</p>}

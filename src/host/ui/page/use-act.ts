@@ -29,6 +29,16 @@ function stillHolds({ action, isDone }: Done, { row }: Detail): boolean {
   return action.action === "undo" ? row.review !== "accepted" : (review ?? row.review) === row.review;
 }
 
+/** True for as long as a click may still be meant for what was there before `value` changed. */
+export function useHasJustChanged(value: string): boolean {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), DOUBLE_CLICK_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return value !== settled;
+}
+
 /** Does one action at a time, and follows a round that it starts. */
 export function useAct(detail: Detail, reload: () => Promise<Detail | undefined>): Acting {
   const [busy, setBusy] = useState<Acting["busy"]>(null);

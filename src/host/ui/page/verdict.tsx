@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { printable } from "../../../schema/text.ts";
 import { type ExtraRun, runNotes } from "../../../schema/verification.ts";
 import type { Detail, Result } from "../api.ts";
-import { Listed, Output, Prose, plural, Reason, spaced, When } from "./bits.tsx";
+import { Commands, Listed, Output, Prose, plural, Reason, spaced, When } from "./bits.tsx";
 import { Tests } from "./tests.tsx";
 
 const RUN_PLACES: Record<ExtraRun["on"], string> = {
@@ -57,6 +57,7 @@ export function Verdict({ detail, result }: { detail: Detail; result: Result }):
       </h3>
       {error && <Reason text={error} tone="bad" />}
       {reason && !error?.includes(reason) && <Reason text={reason} />}
+      <Commands commands={detail.advice} />
       {!reason && runs.length === 0 && <p class="quiet">No check was run.</p>}
       {reaches === true && <p class="good">The checks run the changed code.</p>}
       {reaches === false && <p class="bad">No check was seen to run the changed code.</p>}
