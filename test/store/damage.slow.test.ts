@@ -233,8 +233,10 @@ test("a queued job whose source was deleted names the source, and can be retried
 test("the advice of a paused batch works as typed", async () => {
   const box = await newBox();
   const gate = join(box.dir, "gate");
-  const stdin = JSON.stringify([1, 2].map(() => ({ goal: script([{ wait_for: gate }, done()]) })));
-  const flags = ["--batch-file", "-", "--submit", "--artifacts-root", join(box.dir, "own"), ...FLAGS];
+  const stdin = JSON.stringify([1, 2].map(() => ({ goal: script([done()]) })));
+  // Held before the worker: one that had begun would be resumed without its script.
+  const held = ["--setup", `until [ -e ${gate} ]; do sleep 0.1; done`];
+  const flags = ["--batch-file", "-", "--submit", "--artifacts-root", join(box.dir, "own"), ...held, ...FLAGS];
   const { json: batch } = await box.cli(flags, { cwd: box.repo(), stdin });
   const { json } = await box.cli(["--pause", "--job", batch.job_path]);
   box.write(box.dir, { gate: "" });
