@@ -9,9 +9,9 @@ import { ensureEverything, root } from "./setup.mjs";
 // The projects of vitest.config.ts. `package` needs the npm registry, so it has a pass of its own, with a network.
 const SUITES = {
   // Some slow tests wait out a timeout or a CLI's retries, and one more worker uses the processor meanwhile.
-  all: { offline: ["quick", "slow"], online: ["package"], workers: Math.min(availableParallelism() + 2, 8) },
+  all: { offline: ["quick", "slow"], online: [], workers: Math.min(availableParallelism() + 2, 8) },
   quick: { offline: ["quick"], online: [] },
-  system: { offline: ["system"], online: [] },
+  system: { offline: ["system"], online: ["package"] },
 };
 
 const [suiteName, ...extra] = process.argv.slice(2);

@@ -43,8 +43,8 @@ export function jobHeldIn(box: Box, phase: Phase) {
   const flags = [
     ...["--cwd", repo, "--prompt", script(steps)],
     ...(phase === "setup" ? ["--setup", "hold"] : []),
-    // It stands still on the base, when the workspace does not hold the work.
-    ...(phase === "verifying" ? ["--verify", "echo junk > junk.txt; test -e a.txt || hold"] : []),
+    // It stands still on the base, when the workspace does not hold the work. An early run would use up the hold.
+    ...(phase === "verifying" ? ["--verify", "echo junk > junk.txt; test -e a.txt || hold", "--no-early-base"] : []),
   ];
   const patched = phase === "preparing" || phase === "setup" ? [] : ["a.txt"];
   return { repo, flags, patched, ...addHold(box) };
