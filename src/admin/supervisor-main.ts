@@ -1,6 +1,7 @@
 // The detached process behind a job. `JOB_PATH` runs it. A watchdog adds `--settle` when it finds the job lost, or
 // `--end-checks` when a call that was running the job's checks again has died.
-import { existsSync, readFileSync, writeSync } from "node:fs";
+import { existsSync, writeSync } from "node:fs";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { attempt } from "../process/attempt.ts";
 import { redactor, secretsIn } from "../process/redact.ts";
@@ -25,8 +26,8 @@ function crash(error: unknown): never {
   }
 }
 
-function readSecrets(): Secrets {
-  const handed = readFileSync(0, "utf8");
+async function readSecrets(): Promise<Secrets> {
+  const handed = await text(process.stdin);
   // The parser's message would quote them.
   const secrets = attempt(() => Secrets.parse(JSON.parse(handed || "{}")));
   if (!secrets) throw new Error("The submitter died while it handed over the job's secrets.");
@@ -44,7 +45,7 @@ async function waitForSlot(lock: JobLock, asked: number | null, signal: AbortSig
 
 async function run(dir: JobDir): Promise<void> {
   const lock = adoptLock(dir);
-  secrets = readSecrets();
+  secrets = await readSecrets();
   if (!existsSync(dir.record)) discardJobDir(dir);
   else if (lock.record().composite) await (await import("../compose/supervise.ts")).superviseParent(lock, secrets);
   else await supervise(lock, secrets, waitForSlot);

@@ -83,13 +83,13 @@ export function recordFailedChecks(
   recordLandingFailure(dir, { step: "checks", message, output, ...where });
 }
 
-/** Where there is one job, also records the failure with it. */
-export function failsWithPatches(jobs: Job[], verification: Verification): Refusal {
+/** Where there is one job, also records the failure with it, unless a plain retry would not run those checks. */
+export function failsWithPatches(jobs: Job[], verification: Verification, areOwnChecks: boolean): Refusal {
   const [only, another] = jobs;
   if (only && !another) {
     const facts = `The patch fails the check on the source as it is now. ${verification.reason ?? ""}`.trim();
     const hint = `Nothing was changed. Have it redone, or move it there with \`${rebaseCommand(only.dir)}\` and fix it by hand.`;
-    recordFailedChecks(only, facts, verification);
+    if (areOwnChecks) recordFailedChecks(only, facts, verification);
     return new Refusal(facts, hint, { verification, next: jobs.map(redo) });
   }
   return new Refusal(

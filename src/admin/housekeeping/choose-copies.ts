@@ -2,18 +2,24 @@
 
 import { resolve } from "node:path";
 import { save, unsavedIn } from "../../landing/unsaved.ts";
+import { pathMatcher } from "../../schema/path-matcher.ts";
 import { Request } from "../../schema/request.ts";
 import { decodeLeftOut, type IsolatedWorkspace } from "../../schema/workspace.ts";
 import { tryReadJson, tryReadOutcome } from "../../store/files.ts";
 import type { Job } from "../../store/jobs.ts";
 import { pendingRebase } from "../../workspace/given/pending-rebase.ts";
 import { copiesIn, digestOfCopy, digestOfNewCopy, type HeldCopy } from "../../workspace/make/copies.ts";
-import { coveredBy, toText } from "../../workspace/raw-path.ts";
-import type { DroppedCopy } from "../../workspace/snapshots/records.ts";
+import { coveredBy, isInside, toText } from "../../workspace/raw-path.ts";
+import { type DroppedCopy, readRecord } from "../../workspace/snapshots/records.ts";
 
 /** Whether the copy may hold what a worker installed, in this thread or in one that it took its copies from. */
-function isWorkers({ root }: IsolatedWorkspace, jobs: Job[], { path }: HeldCopy): boolean {
-  const isCopy = (named: string): boolean => resolve(root, named) === resolve(root, toText(path));
+function isWorkers(workspace: IsolatedWorkspace, jobs: Job[], { path }: HeldCopy): boolean {
+  const { root } = workspace;
+  const excluded = readRecord(workspace, "settings").exclude_globs;
+  // No change is reported of what these match.
+  if (excluded.length > 0 && pathMatcher(excluded)(toText(path))) return true;
+  // Of a new folder, only the topmost is named.
+  const isCopy = (named: string): boolean => isInside(resolve(root, named), resolve(root, toText(path)));
   return jobs.some(
     ({ dir, record }) =>
       record.trees?.after?.installed ||
@@ -46,7 +52,7 @@ export async function chooseCopies(workspace: IsolatedWorkspace, jobs: Job[], is
     if (renewed === null && !isIdle) continue;
     const digest = await digestOfCopy(workspace, copy);
     if (digest === renewed) copies.push({ ...copy, digest });
-    else if (isIdle && !isWorkers(workspace, jobs, copy)) copies.push({ ...copy, digest: hasSetUp ? null : digest });
+    else if (isIdle && !isWorkers(workspace, jobs, copy)) copies.push({ ...copy, digest, needs_setup: hasSetUp });
   }
   const isDropped = coveredBy(copies.map(({ path }) => path));
   const edited = entries.filter(({ path }) => isDropped(path));

@@ -104,7 +104,8 @@ export async function detailOf(dir: JobDir): Promise<Detail> {
   const parts = family.parts.map((part) => (record.parts_are === "jobs" ? bare(part) : marked(briefOf(part))));
   const members = (plan ?? parts).map(({ row }) => row);
   const situation = await situationOf({ dir, record }, around, brief.row, outcome, members);
-  const told = outcome?.error_message;
+  // Such a message quotes the worker, whose words must not become our advice.
+  const told = outcome?.error_type === "worker_reported" ? null : outcome?.error_message;
   return {
     ...brief,
     ...situation,

@@ -50,8 +50,18 @@ const COMMANDS: [RegExp, string][] = [
   [/(?:Go on|go on) with --resume-job/, "resume JOB"],
   [/`open \S+ --rebase`/, "open JOB --rebase"],
 ];
+const WORD = String.raw`(?:\w[\w@%+=,./-]*|/[\w@%+=,./-]*|'[^'\n+:-][^'\n]*')`;
+/** Only these, since a message may end in words of a worker or a check. */
+const OWN_COMMANDS = [
+  `git push ${WORD} ${WORD}`,
+  "git revert [0-9a-f]+",
+  `git apply --reverse ${WORD}`,
+  `claude-delegate --accept --job ${WORD}(?: --branch ${WORD})?`,
+];
 /** A whole command, which a message names last. */
-const LAST_COMMAND = /(?:first run|[Tt]ry|Land that first): ((?:git|claude-delegate) .*)$|run (\w+ auth login)/;
+const LAST_COMMAND = new RegExp(
+  String.raw`(?:first run|[Tt]ry|Land that first): (${OWN_COMMANDS.join("|")})$|run (\w+ auth login)`,
+);
 
 /** The commands for what `message` advises and no button does. `branch` is where the job was to land. */
 export function commandsFor(message: string, { dir, record }: Job, branch?: string): string[] {

@@ -150,6 +150,9 @@ export async function acceptOnBranch(named: Some<Job>, given: AcceptOptions, dea
   const publish = options.pr ? await (await import("./publish.ts")).preparePublishing(before) : null;
 
   const [branch, landed] = await commitAll(jobs, patches, before, options, deadline);
+  // Whatever branch an earlier landing failed on, this one takes its place.
+  for (const job of jobs)
+    if (!landed.skipped?.some((skip) => skip.job.dir.id === job.dir.id)) forgetLandingFailure(job.dir);
   const { tip, name } = branch;
   if (tip === null) return landed;
   const commits = jobs.flatMap(({ dir }) => {

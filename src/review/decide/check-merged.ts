@@ -150,5 +150,6 @@ export async function checkMerged(
   const failed = withLogsRenamed(first);
   const alone = await check(site.tree, "alone").catch(() => null);
   signal.throwIfAborted();
-  throw alone?.status === "failed" ? failsWithoutPatches(jobs, failed, unchecked) : failsWithPatches(jobs, failed);
+  if (alone?.status === "failed") throw failsWithoutPatches(jobs, failed, unchecked);
+  throw failsWithPatches(jobs, failed, options.verify === undefined && !changesPlace(options));
 }

@@ -148,8 +148,9 @@ export class Stack {
       const where = onto === "HEAD" ? "HEAD, which lacks your uncommitted work" : `the branch ${onto}`;
       const fails = `The commit of job ${job.dir.id} fails the checks on ${where}.`;
       const facts = [rewrite, fails, failed.reason].filter(Boolean).join(" ");
-      // With jobs before it that did not land either, the fault may be theirs.
-      if (notLanded.length === 0)
+      // With jobs before it that did not land either, the fault may be theirs. A plain retry would skip
+      // the checks that only this call asked for.
+      if (notLanded.length === 0 && !isAsked)
         recordFailedChecks(job, facts, failed, { branch: options.branch, pr: options.pr, onto });
       return new Refusal(
         facts,

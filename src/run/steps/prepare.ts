@@ -4,7 +4,7 @@ import type { Cleanup } from "../../schema/cleanup.ts";
 import type { Trees } from "../../schema/job.ts";
 import type { Request } from "../../schema/request.ts";
 import { someOf } from "../../schema/text.ts";
-import type { TreeId, Workspace } from "../../schema/workspace.ts";
+import { isIsolated, type TreeId, type Workspace } from "../../schema/workspace.ts";
 import { type Job, loadJobs } from "../../store/jobs.ts";
 import type { JobLock } from "../../store/locks/job-lock.ts";
 import { threadDir } from "../../store/paths.ts";
@@ -103,6 +103,10 @@ export async function prepare(
     startFrom,
     commit: ref,
   });
+  if (startFrom && isIsolated(startFrom.workspace)) {
+    const { forkWarnings } = await import("../../workspace/make/restore.ts");
+    noted.sideEffects.push({ changed: [], warnings: await forkWarnings(startFrom.workspace) });
+  }
   if (request.change && !startFrom) {
     const { startWithChange } = await import("./given-change.ts");
     const { warnings, ...started } = await startWithChange(lock, request, request.change, { workspace, tree });

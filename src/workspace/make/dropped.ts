@@ -44,7 +44,7 @@ export function lacksDependencies(workspace: Workspace): boolean {
 export function lostSetUp(workspace: Workspace): boolean {
   const dropped = tryReadRecord(workspace, "dropped");
   if (!dropped) return false;
-  return dropped.copies?.some(({ kind, digest }) => kind !== "build" && digest === null) ?? true;
+  return dropped.copies?.some((copy) => copy.needs_setup) ?? true;
 }
 
 /** For whoever has just run something in a workspace whose dependencies did not come back as they were. */

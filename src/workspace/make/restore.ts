@@ -1,12 +1,13 @@
 // Brings back the copies that a workspace gave up, and notes which of them are not what they were.
 import { rmSync } from "node:fs";
+import { someOf } from "../../schema/text.ts";
 import type { IsolatedWorkspace } from "../../schema/workspace.ts";
 import { mirrorFromSource } from "../fresh/from-source.ts";
-import { coveredBy } from "../raw-path.ts";
+import { coveredBy, toText } from "../raw-path.ts";
 import { type DroppedCopy, recordPath, tryReadRecord, writeRecord } from "../snapshots/records.ts";
 import { markUnchanged } from "../snapshots/snapshot.ts";
 import { clockNow } from "../snapshots/stamps.ts";
-import { digestOfCopy, originalOf } from "./copies.ts";
+import { digestOfCopy, digestOfNewCopy, originalOf } from "./copies.ts";
 import { dropCopies } from "./drop.ts";
 import { missingCopies } from "./dropped.ts";
 import { mirrorDependencies } from "./mirror.ts";
@@ -40,4 +41,16 @@ export async function restoreCopies(
   const awaited = absent.filter(({ digest }) => digest !== null);
   if (awaited.length === 0) rmSync(recordPath(workspace, "dropped"), { force: true });
   else await writeRecord(workspace, "dropped", { what: "dependencies", copies: awaited, is_deleted: true });
+}
+
+/** A fork takes from the source what its parent gave up, and the source's may have changed or gone since. */
+export async function forkWarnings(parent: IsolatedWorkspace): Promise<string[]> {
+  const differing: string[] = [];
+  for (const copy of missingCopies(parent))
+    if (copy.digest !== null && copy.digest !== (await digestOfNewCopy(parent, copy)))
+      differing.push(toText(copy.path));
+  if (differing.length === 0) return [];
+  return [
+    `The forked task gave up ${someOf(differing, 3)} to save disk, and the checkout now has other packages there, or none. Checks may give another result.`,
+  ];
 }

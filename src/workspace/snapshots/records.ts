@@ -32,8 +32,10 @@ const DroppedCopy = z.object({
   /** `virtualenv` is the copy of one that lies outside the source. */
   kind: z.enum(["packages", "virtualenv", "build"]),
   path: z.string(),
-  /** Of what it held. Null where a build or the set-up makes it again. */
+  /** Of what it held. Null where a build makes it again. */
   digest: z.nullable(z.string()),
+  /** It differed from the source's, perhaps by what the job's set-up installed. */
+  needs_setup: z.optional(z.boolean()),
 });
 export type DroppedCopy = z.infer<typeof DroppedCopy>;
 

@@ -57,6 +57,7 @@ test("the three newest of each repository keep their copies, and every call that
     follow(box, "fork", newer[0], reads),
     box.run(repo, reads, ...STAND_IN, "--after", newer[1].job_id),
   ]);
+  expect(String(followers[0].json.warnings)).not.toContain("other packages");
   expect(followers.map(({ json }) => json.changed_files)).toEqual([["a", "c"], ["c"]]);
   for (const { json } of followers) await untilGone(box, json);
   expect(holders()).toEqual([verified, failed]);
@@ -101,6 +102,23 @@ test("only what would come back the same is dropped, whatever its kind", async (
   expect((await call("reverify", setUp, "--verify", "test -f node_modules/new/i.js -a -f a")).ok).toBe(true);
 });
 
+test("after a day, what a worker installed stays wherever it lies, and other packages are named despite a set-up", async () => {
+  const { box, repo, work, call } = await project({ ".gitignore": ".venvs\nnode_modules\n" });
+  const excluding = ["--task-packet-json", JSON.stringify({ execution_policy: { exclude_globs: ["node_modules"] } })];
+  const jobs = await Promise.all([
+    work("mkdir -p .venvs/dev && touch .venvs/dev/pyvenv.cfg"),
+    work("touch node_modules/added.js", ...excluding),
+    work("true", "--setup", "true", ...CHECK),
+  ]);
+  const [nested, excluded, setUp] = jobs;
+  box.write(repo, { [DEP]: "one, and more\n" });
+  for (const job of jobs) age(job, 25);
+  utimesSync(join(storeIn(box), "index/tidied"), 1, 1);
+  await work();
+  expect([has(nested, ".venvs/dev"), has(excluded, "node_modules/added.js"), has(setUp)]).toEqual([true, true, false]);
+  expect((await call("reverify", setUp)).open_risks.join()).toContain("other packages");
+});
+
 test("what does not come back as it was is named, and a killed drop or an install by hand loses nothing", async () => {
   const { box, repo, work, call, several } = await project();
   const [gone, changed, killed, byHand] = await Promise.all([1, 2, 3, 4].map(() => work("true", ...CHECK)));
@@ -122,6 +140,7 @@ test("what does not come back as it was is named, and a killed drop or an instal
   expect([mended.ok, mended.open_risks]).toEqual([true, gone.open_risks]);
 
   box.write(repo, { [DEP]: "one, and more\n" });
+  expect((await follow(box, "fork", changed, [done()])).json.warnings.join()).toContain("other packages");
   expect((await call("reverify", changed)).open_risks.join()).toContain("other packages");
   expect((await follow(box, "resume", changed, [done()])).json.warnings.join()).toContain("other packages");
 });

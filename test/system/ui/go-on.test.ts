@@ -98,12 +98,22 @@ test("a landing that fails its checks, its push or its pull request stays in the
   await press("Leave it on the branch");
   await eventually(listed).toEqual(["Done", "Add b."]);
   expect([git("ls-remote", "origin", "fix/b").slice(0, 40), hub.pulls]).toEqual([git("rev-parse", "fix/b"), []]);
+
+  // A landing on another branch takes the place of one that failed.
+  const inbox = async () => JSON.stringify(await call("inbox"));
+  await call("accept", job.job_id, "--branch", "fix/b", "--pr");
+  expect(await inbox()).toContain("landing_failed");
+  await call("accept", job.job_id, "--branch", "fix/c");
+  expect(await inbox()).not.toContain("landing_failed");
 });
 
 test("a patch that fails on the checkout as it is now is marked so, and is rebased there", async () => {
   const box = await newBox();
   const repo = box.repo();
   const job = await task(box, repo, "Add a.", [{ bash: "touch a" }, done()], "--verify", "! ls a b");
+  // "Try again" could not repeat a check that only one call asked for, so that failure is not kept.
+  expect((await box.cli(["accept", job.job_id, "--verify", "! ls a"])).json.ok).toBe(false);
+  expect((await box.cli(["inbox"], { cwd: repo })).stdout).not.toContain("landing_failed");
   box.write(repo, { b: "" });
   const { page, sees, press, region, listed, eventually } = await openPage(await serve(box), job);
   await press("Accept");
