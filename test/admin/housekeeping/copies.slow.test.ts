@@ -75,12 +75,13 @@ test("only what would come back the same is dropped, whatever its kind", async (
   Object.assign(box.env, { VIRTUAL_ENV: outside, CARGO_TARGET_DIR: join(box.dir, "shared-target") });
   const build =
     'mkdir -p target "$CARGO_TARGET_DIR" node_modules/.cache; touch target/CACHEDIR.TAG "$CARGO_TARGET_DIR/built"';
-  const [same, edited, removed, setUp] = await Promise.all([
-    work(`${build} node_modules/.cache/x; echo "$VIRTUAL_ENV" > "$TMPDIR/venv"`),
+  const [edited, removed, setUp] = await Promise.all([
     work(`echo two > ${DEP}`),
     work("rm -r app/node_modules"),
     work("true", "--setup", "mkdir -p node_modules/new && touch node_modules/new/i.js"),
   ]);
+  // After the others, so that it is among the newest three.
+  const same = await work(`${build} node_modules/.cache/x; echo "$VIRTUAL_ENV" > "$TMPDIR/venv"`);
   const copy = box.read(box.env.TMPDIR, "venv").trim();
   const inside = ["node_modules", "app/node_modules", ".venv", "target"].map((path) => join(rootOf(same), path));
   const all = [...inside, copy, join(stateOf(box, same), "cargo-target")];
