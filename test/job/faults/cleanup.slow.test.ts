@@ -92,7 +92,9 @@ describe.concurrent("a process that cannot be traced leaves cleanup unconfirmed"
   test.for(["--setup", "--verify"])("after %s", async (flag, context) => {
     const box = await newBox(context);
     const stray = addStray(box);
-    const { json } = await box.run(box.repo(), [WRITE_A, done()], ...STAND_IN, "--full", flag, "stray");
+    // An early run of the base would take the one stray to a folder that is then removed.
+    const flags = [...STAND_IN, "--full", "--no-early-base", flag, "stray"];
+    const { json } = await box.run(box.repo(), [WRITE_A, done()], ...flags);
     await stray.end();
     expect(json).toMatchObject(UNCONFIRMED);
     expect(existsSync(join(json.job_path, "workspace.patch"))).toBe(false);
