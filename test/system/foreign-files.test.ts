@@ -27,7 +27,9 @@ test.runIf(isRoot).for(["worker", "check"])(
     const waitForOwner = "until test ! -O __pycache__; do sleep 0.1; done";
     const leave = `test -d __pycache__ || { mkdir __pycache__ && touch __pycache__/a.pyc && ln -s "$PWD/__pycache__" ${box.dir}/made && ${waitForOwner}; }`;
     const steps = [{ bash: who === "worker" ? `touch b; ${leave}` : "touch b" }, done()];
-    const running = cli("--prompt", script(steps), "--verify", who === "check" ? leave : "true", ...STAND_IN);
+    // An early run of the base would leave the one link in a folder that is then removed.
+    const check = ["--verify", who === "check" ? leave : "true", "--no-early-base"];
+    const running = cli("--prompt", script(steps), ...check, ...STAND_IN);
     await until(() => existsSync(join(box.dir, "made")));
     chownSync(join(box.dir, "made"), ANOTHER_USER, ANOTHER_USER);
     const { json: job } = await running;
