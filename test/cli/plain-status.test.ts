@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { plainStatus } from "../../src/cli/plain-status.ts";
 import { newBox } from "../support/box.ts";
+import { done } from "../support/project.ts";
 
 test("only a status of one job skips the parser", () => {
   const others = [["status"], ["--status", "3f9k"], ["status", "--full"], ["status", "3f9k", "x01b"], ["status", " "]];
@@ -12,7 +13,7 @@ test("only a status of one job skips the parser", () => {
 test("it answers and refuses as the parser's way does", async () => {
   const box = await newBox();
   const cwd = box.repo();
-  const { json } = await box.run(cwd, [{ result: { status: "completed", summary: "Done." } }], "--name", "one");
+  const { json } = await box.run(cwd, [done()], "--name", "one");
   for (const job of [json.job_id, json.job_path, "last", "One", "nosuchjob"]) {
     for (const form of [["status"], ["--status", "--job"]]) {
       const store = ["--artifacts-root", `${box.env.XDG_STATE_HOME}/claude-delegate`];

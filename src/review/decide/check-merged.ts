@@ -57,6 +57,11 @@ export function changesPlace({ setup, sandbox, container }: AcceptOptions): bool
   return setup !== undefined || Boolean(sandbox || container);
 }
 
+/** Whether the call asks for other checks than the job's own, or for them in another place. */
+export function asksForOtherChecks(options: AcceptOptions): boolean {
+  return options.verify !== undefined || changesPlace(options);
+}
+
 export function hasChecks(job: Job, options: AcceptOptions): boolean {
   return checksOf(job, options).verification_contract.commands.length > 0;
 }
@@ -151,5 +156,5 @@ export async function checkMerged(
   const alone = await check(site.tree, "alone").catch(() => null);
   signal.throwIfAborted();
   if (alone?.status === "failed") throw failsWithoutPatches(jobs, failed, unchecked);
-  throw failsWithPatches(jobs, failed, options.verify === undefined && !changesPlace(options));
+  throw failsWithPatches(jobs, failed, !asksForOtherChecks(options));
 }

@@ -19,7 +19,7 @@ import { copyObjects } from "../../workspace/merge/commit.ts";
 import { mergePatch, type Patch } from "../../workspace/merge/merge.ts";
 import { Conflict } from "../../workspace/merge/steps.ts";
 import { acceptAgain } from "./call-again.ts";
-import { changesPlace, checkTree, hasChecks, withLogsRenamed } from "./check-merged.ts";
+import { asksForOtherChecks, checkTree, hasChecks, withLogsRenamed } from "./check-merged.ts";
 import type { AcceptOptions, Skipped } from "./landed.ts";
 import { commitAsUser, rewriteWarning } from "./run-hooks.ts";
 import type { CleanCopy } from "./source-copy.ts";
@@ -131,7 +131,7 @@ export class Stack {
   private async check(job: Job, tree: TreeId, isLast: boolean, rewrite = ""): Promise<BranchNote["checked"]> {
     const { earlier, copy, options } = this.order;
     const { ok, verification: own } = standing(readOutcome(job.dir), readNotes(job.dir));
-    const isAsked = options.verify !== undefined || changesPlace(options);
+    const isAsked = asksForOtherChecks(options);
     if (!isAsked && ok && own.status === "passed" && tree === job.record.trees?.end) return "by_job";
     const jobs = [...[...earlier, ...this.jobs()].slice(isLast ? 0 : -CHECKS_OF_EARLIER_JOBS), job];
     const isWaived = options.verify === undefined && (options.no_verify || !ok);

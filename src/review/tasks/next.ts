@@ -29,14 +29,17 @@ export async function unlandedUnder(standing: Standing): Promise<string[] | unde
   return ids.length > 0 ? [...new Set(ids)] : undefined;
 }
 
+function acceptOn(branch: string | undefined, job: Job): string {
+  return call("accept", job) + (branch === undefined ? "" : ` --branch ${shellQuote(branch)}`);
+}
+
 function accept(standing: Standing): string {
-  const branch = branchOf(standing);
-  return call("accept", standing.job) + (branch === undefined ? "" : ` --branch ${shellQuote(branch)}`);
+  return acceptOn(branchOf(standing), standing.job);
 }
 
 /** After a failed push, the second call leaves the work on its branch. */
 function afterFailedLanding(job: Job, { step, branch, pr, onto }: LandingFailure): string[] {
-  const again = call("accept", job) + (branch === undefined ? "" : ` --branch ${shellQuote(branch)}`);
+  const again = acceptOn(branch, job);
   if (step !== "checks") return [`${again} --pr`, again];
   return [`claude-delegate ${rebaseCommand(job.dir, onto)}`, again + (pr ? " --pr" : ""), call("reject", job)];
 }

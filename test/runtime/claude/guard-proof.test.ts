@@ -2,9 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { newBox } from "../../support/box.ts";
+import { done } from "../../support/project.ts";
 import { meddledWith } from "../../support/runtimes.ts";
-
-const DONE = [{ result: { status: "completed", summary: "Done." } }];
 
 const BREAKAGES = {
   "the job's settings": (box) => {
@@ -20,7 +19,7 @@ const BREAKAGES = {
 
 test.concurrent.for(Object.keys(BREAKAGES))("a guard that is broken by %s gets no prompt sent", async (by, context) => {
   const box = await newBox(context);
-  const { json } = await box.run(box.repo(), DONE, ...BREAKAGES[by](box));
+  const { json } = await box.run(box.repo(), [done()], ...BREAKAGES[by](box));
   expect(json).toMatchObject({ ok: false, error_type: "launch_error" });
   expect(json.error_message).toContain("without the guard");
   expect(box.model.requests).toEqual([]);
@@ -28,7 +27,7 @@ test.concurrent.for(Object.keys(BREAKAGES))("a guard that is broken by %s gets n
 
 test("a job leaves no answer of the guard behind, and claude has nothing to say of its result's schema", async () => {
   const box = await newBox();
-  const { json } = await box.run(box.repo(), DONE);
+  const { json } = await box.run(box.repo(), [done()]);
   expect(json).toMatchObject({ ok: true, boundary: { guard: "hook" } });
   expect(existsSync(join(json.job_path, "guard_answer"))).toBe(false);
   expect(box.read(json.job_path, "stderr.txt")).toBe("");
