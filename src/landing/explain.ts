@@ -77,19 +77,17 @@ export function recordFailedChecks(
   { dir }: Job,
   message: string,
   { runs }: Verification,
-  where: Pick<LandingFailure, "branch" | "pr" | "onto"> = {},
+  more: Partial<Pick<LandingFailure, "step" | "branch" | "pr" | "onto">>,
 ): void {
   const output = runs.find((run) => run.exit_code !== 0 && run.on !== "base")?.output_tail;
-  recordLandingFailure(dir, { step: "checks", message, output, ...where });
+  recordLandingFailure(dir, { step: "checks", message, output, ...more });
 }
 
-/** Where there is one job, also records the failure with it, unless a plain retry would not run those checks. */
-export function failsWithPatches(jobs: Job[], verification: Verification, areOwnChecks: boolean): Refusal {
+export function failsWithPatches(jobs: Job[], verification: Verification): Refusal {
   const [only, another] = jobs;
   if (only && !another) {
     const facts = `The patch fails the check on the source as it is now. ${verification.reason ?? ""}`.trim();
     const hint = `Nothing was changed. Have it redone, or move it there with \`${rebaseCommand(only.dir)}\` and fix it by hand.`;
-    if (areOwnChecks) recordFailedChecks(only, facts, verification);
     return new Refusal(facts, hint, { verification, next: jobs.map(redo) });
   }
   return new Refusal(

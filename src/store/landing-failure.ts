@@ -1,4 +1,4 @@
-// A landing that failed its checks, or whose branch did not reach the remote, keeps its task before the user.
+// A landing that failed its checks, its commit, its push or its pull request keeps its task before the user.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
@@ -12,8 +12,8 @@ import { cacheDir, type JobDir } from "./paths.ts";
 
 const LandingFailure = z.object({
   job_id: string,
-  /** After `checks`, nothing has landed. After the others, the commits are on the branch. */
-  step: z.enum(["checks", "push", "pull_request"]),
+  /** `source`: the checks fail without the patch too. */
+  step: z.enum(["checks", "source", "commit", "push", "pull_request"]),
   message: string,
   /** Where the landing was to go. Absent: the checkout. */
   branch: optionalString,
@@ -24,6 +24,11 @@ const LandingFailure = z.object({
   output: optionalString,
 });
 export type LandingFailure = z.infer<typeof LandingFailure>;
+
+/** Whether the commits are on the branch. Otherwise, nothing has landed. */
+export function isCommitted({ step }: LandingFailure): boolean {
+  return step === "push" || step === "pull_request";
+}
 
 /** One folder has them all, since an accepted job is in no index of open work. */
 export function landingFailuresDir(store: string): string {
@@ -49,13 +54,13 @@ export function forgetLandingFailure(dir: JobDir): void {
 /** How the job's last landing failed, until the job is decided on or is landed again. */
 export function landingFailureOf({ dir, record }: Job): LandingFailure | undefined {
   const failure = existsSync(pathOf(dir)) ? tryReadJson(pathOf(dir), LandingFailure) : null;
-  return failure && record.review === (failure.step === "checks" ? "pending" : "accepted") ? failure : undefined;
+  return failure && record.review === (isCommitted(failure) ? "accepted" : "pending") ? failure : undefined;
 }
 
 /** The accepted jobs whose push or pull request failed. */
 export function unpublishedJobs(store: string): Job[] {
   const folder = landingFailuresDir(store);
   const failures = namesIn(folder).flatMap((name) => tryReadJson(join(folder, name), LandingFailure) ?? []);
-  const ids = failures.filter(({ step }) => step !== "checks").map((failure) => failure.job_id);
+  const ids = failures.filter(isCommitted).map((failure) => failure.job_id);
   return [...loadJobs(store, ids)].filter(landingFailureOf);
 }

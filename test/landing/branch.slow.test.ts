@@ -179,6 +179,14 @@ test("hooks and signing run away from the checkout, and what a hook rewrites is 
   const untyped = await call("--accept", "--branch", "x", job);
   expect(untyped).toMatchObject({ ...REFUSED, failed_step: "commit", jobs: [{ review: "pending" }] });
   expect(untyped.error_message).toContain("no type");
+  const accept = `claude-delegate --accept --job ${job.job_id} --branch x`;
+  expect((await call("inbox")).tasks).toMatchObject([
+    {
+      group: "needs_you",
+      landing_error: expect.stringContaining("The commit of job"),
+      next: [`claude-delegate open ${job.job_id}`, accept, `claude-delegate --reject --job ${job.job_id}`],
+    },
+  ]);
   hook("touch dog; git add --all");
   expect((await call(...onX)).error_message).toMatch(/A hook changed dog.*fails the checks/);
   // This one fixes the file and fails, and stages nothing.

@@ -1,6 +1,6 @@
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { failsWithoutPatches, failsWithPatches } from "../../landing/explain.ts";
+import { failsWithoutPatches, failsWithPatches, recordFailedChecks } from "../../landing/explain.ts";
 import { readNotes, standing } from "../../landing/notes.ts";
 import { Refusal } from "../../landing/refusal.ts";
 import { verifyPatch } from "../../run/steps/verify-patch.ts";
@@ -155,6 +155,10 @@ export async function checkMerged(
   const failed = withLogsRenamed(first);
   const alone = await check(site.tree, "alone").catch(() => null);
   signal.throwIfAborted();
-  if (alone?.status === "failed") throw failsWithoutPatches(jobs, failed, unchecked);
-  throw failsWithPatches(jobs, failed, !asksForOtherChecks(options));
+  const step = alone?.status === "failed" ? "source" : "checks";
+  const refusal = step === "source" ? failsWithoutPatches(jobs, failed, unchecked) : failsWithPatches(jobs, failed);
+  const [only, another] = jobs;
+  // Of several jobs, each may still land alone. A plain retry would skip the checks that only this call asked for.
+  if (only && !another && !asksForOtherChecks(options)) recordFailedChecks(only, refusal.facts, failed, { step });
+  throw refusal;
 }

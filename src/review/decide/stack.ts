@@ -1,5 +1,6 @@
 // One commit for each job, each on the one before. No ref moves here.
 import { requireOk } from "../../landing/admit.ts";
+import { StepFailed } from "../../landing/as-user.ts";
 import { type Branch, requireNotCheckedOut } from "../../landing/branch/branch.ts";
 import { lackedBy, pastGivenChange } from "../../landing/branch/start.ts";
 import { entryUnder } from "../../landing/dependencies.ts";
@@ -13,6 +14,7 @@ import type { TreeId } from "../../schema/workspace.ts";
 import { rebaseCommand } from "../../store/conflict.ts";
 import { readOutcome } from "../../store/files.ts";
 import type { Job } from "../../store/jobs.ts";
+import { recordLandingFailure } from "../../store/landing-failure.ts";
 import { inSnapshots } from "../../workspace/git/git.ts";
 import { pathsBetween, treeOf } from "../../workspace/git/trees.ts";
 import { copyObjects } from "../../workspace/merge/commit.ts";
@@ -118,7 +120,11 @@ export class Stack {
     const { message: given } = options;
     const message = commitMessage([job], given && patches.length > 1 ? withTitle(given, job) : given);
     const draft = { tree, parent: head.commit, ref: branch.ref, message };
-    const made = await commitAsUser({ copy, hooks, job, options }, draft);
+    const made = await commitAsUser({ copy, hooks, job, options }, draft).catch((error: unknown) => {
+      if (error instanceof StepFailed)
+        recordLandingFailure(job.dir, { step: "commit", message: error.message, branch: branch.name, pr: options.pr });
+      throw error;
+    });
     if (made.tree !== tree) {
       const rewrite = await rewriteWarning(workspace, job, tree, made.tree);
       checked = await this.check(job, made.tree, isLast, rewrite);

@@ -3,7 +3,7 @@ import { shellQuote } from "../../schema/text.ts";
 import { rebaseCommand } from "../../store/conflict.ts";
 import { jobName } from "../../store/job-name.ts";
 import type { Job } from "../../store/jobs.ts";
-import type { LandingFailure } from "../../store/landing-failure.ts";
+import { isCommitted, type LandingFailure } from "../../store/landing-failure.ts";
 import { nextCommands } from "../view/describe.ts";
 import { intendedBranch } from "./conflicts.ts";
 import { type Ended, endedParts, failureOfAll, type Plan, type Standing, stepThatNeedsYou } from "./standing.ts";
@@ -38,10 +38,13 @@ function accept(standing: Standing): string {
 }
 
 /** After a failed push, the second call leaves the work on its branch. */
-function afterFailedLanding(job: Job, { step, branch, pr, onto }: LandingFailure): string[] {
+function afterFailedLanding(job: Job, failure: LandingFailure): string[] {
+  const { step, branch, pr, onto } = failure;
   const again = acceptOn(branch, job);
-  if (step !== "checks") return [`${again} --pr`, again];
-  return [`claude-delegate ${rebaseCommand(job.dir, onto)}`, again + (pr ? " --pr" : ""), call("reject", job)];
+  if (isCommitted(failure)) return [`${again} --pr`, again];
+  if (step === "source") return [again, `${again} --no-verify`, call("reject", job)];
+  const byHand = step === "checks" ? rebaseCommand(job.dir, onto) : `open ${jobName(job.dir)}`;
+  return [`claude-delegate ${byHand}`, again + (pr ? " --pr" : ""), call("reject", job)];
 }
 
 async function afterEnd(ended: Ended): Promise<string[]> {

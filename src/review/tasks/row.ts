@@ -64,7 +64,7 @@ export interface TaskRow extends Cost {
   error_type?: JobErrorType;
   error_message?: string;
   conflicts?: string[];
-  /** Why the last landing failed its checks, its push or its pull request. */
+  /** Why the last landing failed its checks, its commit, its push or its pull request. */
   landing_error?: string;
   /** The branch on which a landing of the task met a conflict. */
   branch?: string;

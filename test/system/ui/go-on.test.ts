@@ -122,3 +122,32 @@ test("a patch that fails on the checkout as it is now is marked so, and is rebas
   await press("Rebase on the checkout");
   await eventually(() => page.locator(".rounds [aria-current=true]").innerText()).toMatch(/Round 2\s+regressed/);
 });
+
+test("a commit that a hook refuses, and checks that the checkout fails by itself, keep the task before the user", async () => {
+  const box = await newBox();
+  const repo = box.repo();
+  const job = await task(box, repo, "Add a.", [{ bash: "touch a" }, done()], "--verify", "! ls b");
+  box.write(repo, { b: "", ".git/hooks/commit-msg": "#!/bin/sh\necho 'no ticket named'; exit 1\n" });
+  const { page, sees, press, region, listed, eventually, expectAccessible } = await openPage(await serve(box), job);
+  const panel = region("Failed landing");
+  await press("Accept");
+  await sees("The checkout fails the checks by itself", panel);
+  expect(await panel.getByRole("button").first().innerText()).toBe("Try again");
+  await eventually(listed).toEqual(["Needs you", "Add a."]);
+
+  box.write(repo, { b: null });
+  await press("Branch or PR");
+  await page.getByLabel("Branch name").fill("fix/a");
+  await press("Commit to the branch");
+  await sees("no ticket named", panel);
+  await page.reload();
+  await sees("The commit failed, so it did not land on fix/a", panel);
+  await sees(`claude-delegate accept ${job.job_id} --branch fix/a --message`, panel);
+  await eventually(listed).toEqual(["Needs you", "Add a."]);
+  await expectAccessible();
+
+  box.write(repo, { ".git/hooks/commit-msg": null });
+  await press("Try again");
+  await eventually(listed).toEqual(["Done", "Add a."]);
+  expect(box.git(repo, "diff", "--name-only", "main", "fix/a")).toBe("a");
+});
