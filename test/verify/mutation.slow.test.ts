@@ -38,12 +38,14 @@ test.for([
   const box = await newBox(context);
   box.env.PATH += delimiter + join(runners, "node_modules/.bin");
   const late = join(box.env.TMPDIR, "late");
+  // vitest reports at most once in 100 ms, and may hold a result back until a later test ends. Hence the waits.
   const tests = `${head}
 const { add } = require("../calc.js"), assert = require("node:assert");
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 test("old", () => assert.fail());
 test("waits", () => pause(400));
 test("adds", () => assert.equal(add(2, 3), 5));
+test("waits again", () => pause(400));
 test("late", async () => {
   if (add(2, 3) === -1) await pause(8000).then(() => require("node:fs").writeFileSync("${late}", ""));
 });`;
