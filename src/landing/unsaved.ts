@@ -77,7 +77,7 @@ function periodOf(start: string, ...ends: string[]): Period[] {
 }
 
 /** Who wrote in a thread's workspace, and when, from what its jobs left in their folders. */
-function historyOf(workspace: Workspace, rounds: Job[]): History {
+export function historyOf(workspace: Workspace, rounds: Job[]): History {
   const dirs = rounds.filter(({ record }) => !record.composite).map(({ dir }) => dir);
   const runs = dirs.flatMap((dir) => tryReadJson(workFiles(dir).workerRun, WorkerRun) ?? []);
   const inside = (paths: string[]): string[] =>
@@ -87,15 +87,17 @@ function historyOf(workspace: Workspace, rounds: Job[]): History {
       .map(toRaw);
   const setUps = rounds.flatMap(({ dir }) => readNotes(dir).reverifications).filter(({ setup }) => setup !== null);
   const patch = rounds.at(-1)?.dir.patch;
+  const restored = tryReadRecord(workspace, "restored");
   let patchText: string | undefined;
   return {
     jobs: [
       ...dirs.flatMap((dir) => periodOf(dir.request, dir.outcome)),
       // `open` and `reverify` copy from the source as a job does.
-      ...(tryReadRecord(workspace, "restored")?.periods ?? []),
+      ...(restored?.periods ?? []),
     ],
     workers: dirs.flatMap((dir) => periodOf(workFiles(dir).guardPolicy, workFiles(dir).workerRun, dir.outcome)),
     setUpAt: Math.max(0, ...setUps.map(({ at }) => Date.parse(at))),
+    setUps: restored?.set_ups ?? [],
     reported: dirs
       .flatMap((dir) => tryReadOutcome(dir)?.not_in_patch ?? [])
       .map(decodeLeftOut)

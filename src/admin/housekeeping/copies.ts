@@ -1,4 +1,4 @@
-// Which threads keep their copies of dependencies. All but the newest give up those that equal the source's.
+// Which threads keep their copies of dependencies. All but the newest give up those that can be made again.
 
 import { existsSync } from "node:fs";
 import { attempt } from "../../process/attempt.ts";

@@ -85,7 +85,16 @@ async function saveOrphan(store: string, threadId: string): Promise<Saved | null
     git_head: null,
   };
   const workers: Period[] = [[statSync(recordPath(place, "start")).mtimeMs, Number.POSITIVE_INFINITY]];
-  const history = { jobs: [], workers, setUpAt: 0, reported: [], edited: [], targets: [], patchMentions: () => false };
+  const history = {
+    jobs: [],
+    workers,
+    setUpAt: 0,
+    setUps: [],
+    reported: [],
+    edited: [],
+    targets: [],
+    patchMentions: () => false,
+  };
   return save(workspace, await findUnsaved(workspace, history), threadId, join(store, "unsaved", threadId));
 }
 

@@ -17,7 +17,7 @@ const INPUTS = {
  * land too. The groups, each with its values of `attention`, are:
  *
  * - `needs_you`: a `question`, a `failure`, a `conflict` with the checkout, or `landing_failed`: the last `accept`
- *   failed its checks, its push or its pull request, as `landing_error` says. After a failed push, an `accept --branch`
+ *   failed its checks, commit, push or pull request, as `landing_error` says. After a failed push, an `accept --branch`
  *   without `--pr` settles the task too. Waiting patches are not tried against each other.
  * - `look`: ok, with `needs_review`, `high_finding`, `findings` or `open_risks`.
  * - `ready` and `running`.

@@ -26,7 +26,7 @@ const INPUTS = {
 
 /**
  * When the shell or the command exits, your changes become the next round, and are judged like any other. It runs
- * outside any sandbox or container. The worker's write scope does not bind you. Do not edit while the checks run.
+ * outside any sandbox or container. The worker's write scope does not bind you. Do not edit while a set-up or a check runs.
  *
  * - With no terminal and no command, it replies with `opened.path`. Edit there and call it again; `opened.new_round`
  *   says whether a round was made. In the library, a command gets no input and at most an hour.

@@ -21,13 +21,14 @@ import { readJob } from "../../store/jobs.ts";
 import { tryMutex } from "../../store/locks/mutex.ts";
 import type { JobDir } from "../../store/paths.ts";
 import { pathsBetween } from "../../workspace/git/trees.ts";
-import type { PendingRebase } from "../../workspace/given/pending-rebase.ts";
-import { dependencyWarnings } from "../../workspace/make/dropped.ts";
+import { type PendingRebase, pendingRebase } from "../../workspace/given/pending-rebase.ts";
+import { dependencyWarnings, missingCopies } from "../../workspace/make/dropped.ts";
 import { reviveWorkspace } from "../../workspace/make/revive.ts";
 import { toText } from "../../workspace/raw-path.ts";
 import { type NewChecks, withNewChecks } from "../recheck.ts";
 import { commandFailed, conflictsLeft, type NotTaken, unresolved } from "./not-taken.ts";
 import { giveUpRebase, startRebase, unfinishedRebase } from "./rebase.ts";
+import { setUpAgain } from "./set-up-again.ts";
 import { type Task, taskOf } from "./task.ts";
 import { type Ending, type Terminal, visit } from "./visit.ts";
 
@@ -103,14 +104,16 @@ async function submitRound(
 async function makeReady(task: Task, order: OpenOrder, signal: AbortSignal) {
   const { editor, workspace, trees } = task;
   await editsByHand(editor, workspace);
+  const needsSetUp = missingCopies(workspace).some((copy) => copy.needs_setup);
   await reviveWorkspace(workspace, trees.end, signal, { keepsFiles: true });
+  // Laying out the patch for a set-up would undo a rebase that is under way.
+  const warnings = needsSetUp && !pendingRebase(workspace) ? await setUpAgain(task, order, signal) : [];
   const rebase = await unfinishedRebase(task);
   if (rebase && order.onto !== undefined && order.onto !== rebase.target)
     refuse(`A rebase onto ${rebase.target} is not finished.`, "Leave --onto out to go on, or give it up with --abort.");
-  const starts = !rebase && (order.rebase || order.onto !== undefined);
-  return starts
-    ? { ...(await startRebase(task, order.onto)), isStarted: true }
-    : { rebase, warnings: [], isStarted: false };
+  if (rebase || !(order.rebase || order.onto !== undefined)) return { rebase, warnings, isStarted: false };
+  const started = await startRebase(task, order.onto);
+  return { rebase: started.rebase, warnings: [...warnings, ...started.warnings], isStarted: true };
 }
 
 async function openTask(task: Task, order: OpenOrder, visitor: Visitor): Promise<OpenResult> {

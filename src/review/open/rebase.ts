@@ -13,12 +13,13 @@ import { someOf } from "../../schema/text.ts";
 import { decodeLeftOut, type TreeId } from "../../schema/workspace.ts";
 import { conflictOf, forgetConflict } from "../../store/conflict.ts";
 import { readOutcome } from "../../store/files.ts";
+import { statOf } from "../../workspace/disk.ts";
 import { pathsBetween } from "../../workspace/git/trees.ts";
 import { commitNamed, findCommit } from "../../workspace/given/commits.ts";
 import { labelOf } from "../../workspace/given/conflicts.ts";
 import { type PendingRebase, pendingRebase } from "../../workspace/given/pending-rebase.ts";
 import { abortRebase, finishRebase, layOutRebase, planRebase, type RebaseOrder } from "../../workspace/given/rebase.ts";
-import { dropDependencies } from "../../workspace/make/drop.ts";
+import { dependenciesOf, dropDependencies } from "../../workspace/make/drop.ts";
 import { reviveWorkspace } from "../../workspace/make/revive.ts";
 import { toText } from "../../workspace/raw-path.ts";
 import { holdsWholeSource } from "../../workspace/snapshots/records.ts";
@@ -79,7 +80,9 @@ async function renewDependencies({ latest, workspace }: Task, rebase: PendingReb
   const lists = moved.filter((path) => LISTS_DEPENDENCIES.test(path)).map(toText);
   if (lists.length === 0) return [];
   const unpatched = unpatchedInThread(latest.record, readOutcome(latest.dir).not_in_patch);
-  if (unpatched.some((entry) => decodeLeftOut(entry).kind === "dependency folder"))
+  // What the source lacks, such as what a set-up installed, could not be copied again.
+  const hasOwnFolder = (await dependenciesOf(workspace)).some((path) => !statOf(workspace.source.root, path));
+  if (hasOwnFolder || unpatched.some((entry) => decodeLeftOut(entry).kind === "dependency folder"))
     return [
       `The rebase changes ${someOf(lists, 3)}, and the workspace keeps what the job installed. You may have to install again there.`,
     ];

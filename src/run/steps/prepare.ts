@@ -105,7 +105,7 @@ export async function prepare(
   });
   if (startFrom && isIsolated(startFrom.workspace)) {
     const { forkWarnings } = await import("../../workspace/make/restore.ts");
-    noted.sideEffects.push({ changed: [], warnings: await forkWarnings(startFrom.workspace) });
+    noted.sideEffects.push({ changed: [], warnings: await forkWarnings(startFrom.workspace, request.setup) });
   }
   if (request.change && !startFrom) {
     const { startWithChange } = await import("./given-change.ts");

@@ -63,6 +63,20 @@ export async function copiesIn(workspace: IsolatedWorkspace): Promise<HeldCopy[]
   ];
 }
 
+/** When each of a copy's files was last written, which tells who wrote it. */
+export async function changeTimesIn(workspace: IsolatedWorkspace, { path }: HeldCopy): Promise<number[]> {
+  const { root } = workspace;
+  const { stamps } = readRecord(workspace, "latest");
+  const times: number[] = [];
+  for (const [file] of installedAt(root, path, (inner) => stamps.has(inner))) {
+    const stat = statOf(root, file);
+    // pnpm and uv link files from a store, and each link that any project makes moves the change time.
+    if (stat) times.push(stat.nlink > 1 ? stat.mtimeMs : stat.ctimeMs);
+    if (times.length % FILES_AT_A_TIME === 0) await setImmediate();
+  }
+  return times;
+}
+
 /** Where a copy comes from, and the paths that copying rewrites in it. Null if the source has no such thing. */
 export function originalOf(workspace: IsolatedWorkspace, { kind, path }: HeldCopy) {
   const { root, source } = workspace;

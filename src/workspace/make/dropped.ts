@@ -52,12 +52,18 @@ export function dependencyWarnings(workspace: Workspace): string[] {
   const restored = tryReadRecord(workspace, "restored");
   if (!restored) return [];
   const names = (paths: RawPath[]): string => someOf(paths.map(toText), 3);
-  const missing = missingCopies(workspace).map(({ path }) => path);
-  const changed = restored.changed.filter((path) => !missing.includes(path));
+  const lacked = missingCopies(workspace);
+  const missing = lacked.flatMap(({ path, installed_by: setup }) => (setup ? [] : path));
+  const uninstalled = lacked.flatMap(({ path, installed_by: setup }) => (setup ? path : []));
+  const changed = restored.changed.filter((path) => !lacked.some((copy) => copy.path === path));
   const warnings: string[] = [];
   if (missing.length > 0)
     warnings.push(
       `The workspace lacks ${names(missing)}, which it gave up to save disk and the source no longer has. Install it in the source, or give a --setup that does, and call again.`,
+    );
+  if (uninstalled.length > 0)
+    warnings.push(
+      `The workspace lacks ${names(uninstalled)}, which a set-up had installed and it gave up to save disk. Give a --setup that installs it, and call again.`,
     );
   if (changed.length > 0)
     warnings.push(

@@ -32,12 +32,16 @@ const DroppedCopy = z.object({
   /** `virtualenv` is the copy of one that lies outside the source. */
   kind: z.enum(["packages", "virtualenv", "build"]),
   path: z.string(),
-  /** Of what it held. Null where a build makes it again. */
+  /** Of what it held. Null where a build or the set-up makes it again. */
   digest: z.nullable(z.string()),
   /** It differed from the source's, perhaps by what the job's set-up installed. */
   needs_setup: z.optional(z.boolean()),
+  /** The set-up that installed all of it. The source's folder is no substitute. */
+  installed_by: z.optional(z.string()),
 });
 export type DroppedCopy = z.infer<typeof DroppedCopy>;
+
+const Periods = z.array(z.tuple([z.number(), z.number()]));
 
 /** What a workspace keeps in its state folder, each as `<name>.json`. */
 const RECORDS = {
@@ -83,8 +87,8 @@ const RECORDS = {
     /** No deleting or copying is under way, so what is at those paths now is somebody else's. */
     is_deleted: z.optional(z.boolean()),
   }),
-  /** When dropped copies were brought back, and which of them came back different. */
-  restored: z.object({ periods: z.array(z.tuple([z.number(), z.number()])), changed: z.array(z.string()) }),
+  /** When dropped copies were brought back, which of them came back different, and when `open` ran the set-up. */
+  restored: z.object({ periods: Periods, changed: z.array(z.string()), set_ups: z.optional(Periods) }),
   /** The copies of virtualenvs that lie outside the source, each with its original and the other names of that. */
   virtualenvs: z.object({
     copies: z.array(z.object({ path: z.string(), from: z.string(), names: z.array(z.string()) })),

@@ -14,8 +14,10 @@ export interface History {
   /** A file written during a job, but not by its worker, is a copy from the source or comes from the set-up. */
   jobs: Period[];
   workers: Period[];
-  /** When the set-up last ran outside a job. */
+  /** When `reverify` last ran the set-up. */
   setUpAt: number;
+  /** When `open` ran it. */
+  setUps: Period[];
   /** What the jobs reported as not in their patch. A moved or unpacked file has no time that would tell. */
   reported: { path: RawPath; isNew: boolean }[];
   /** The files that a worker's editing tool wrote. */
@@ -122,9 +124,11 @@ export function judgeOfUnsaved(workspace: Workspace, now: Scan, held: RawPath[],
   }
 
   function isByHand({ mtimeMs, ctimeMs }: Stats, inGenerated: boolean): boolean {
-    const { jobs, setUpAt } = history;
+    const { jobs, setUpAt, setUps } = history;
     const isBetweenJobs = (time: number): boolean => jobs.some(([from]) => from < time) && !isIn(jobs, time);
-    return inGenerated ? isBetweenJobs(mtimeMs) && mtimeMs > setUpAt : isBetweenJobs(mtimeMs) || isBetweenJobs(ctimeMs);
+    // Files are moved aside and back for a set-up, and that gives them a new change time.
+    if (!inGenerated) return isBetweenJobs(mtimeMs) || (isBetweenJobs(ctimeMs) && !isIn(setUps, ctimeMs));
+    return isBetweenJobs(mtimeMs) && mtimeMs > setUpAt && !isIn(setUps, mtimeMs);
   }
 
   /** For a file that the worker did not name, as one that a script or a scaffolder wrote. */

@@ -1,5 +1,5 @@
 import { existsSync, renameSync, symlinkSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ifThreadFree, whileTidying } from "../../../src/admin/housekeeping/in-use.ts";
@@ -10,6 +10,7 @@ import { done } from "../../support/project.ts";
 import { STAND_IN } from "../../support/stand-in.ts";
 
 const DEP = "node_modules/dep/index.js";
+const DEEP = "node_modules/dep/lib/inner/deep.js";
 const CHECK = ["--verify", `grep -q one ${DEP} && test -f a`];
 const rootOf = (job) => job.execution_workspace.path;
 const has = (job, path = DEP) => existsSync(join(rootOf(job), path));
@@ -103,20 +104,67 @@ test("only what would come back the same is dropped, whatever its kind", async (
   expect((await call("reverify", setUp, "--verify", "test -f node_modules/new/i.js -a -f a")).ok).toBe(true);
 });
 
+test("what only the set-up installed is dropped too, and every call that needs it runs the set-up again", async () => {
+  const { box, repo, work, call } = await project({ lock: "" });
+  box.write(repo, { node_modules: null });
+  const broken = join(box.dir, "broken");
+  const install = `mkdir -p ${dirname(DEEP)} && echo one | tee ${DEP} ${DEEP} lock`;
+  const setUp = ["--setup", `${install} && test ! -e ${broken}`];
+  const jobs = await Promise.all([
+    ...[[], CHECK, [], []].map((flags) => work("true", ...setUp, ...flags)),
+    work(`echo two | dd of=${DEEP}`, ...setUp),
+  ]);
+  const [opened, verified, resumed, forked, byWorker] = jobs;
+  const byHand = await work("true", ...setUp);
+  box.write(rootOf(byHand), { [DEEP]: "mine\n" });
+  const newer = [await work("true", ...setUp), await work("true", ...setUp), await work("true", ...setUp)];
+  expect([...jobs, byHand, ...newer].filter((job) => has(job))).toEqual([byWorker, byHand, ...newer]);
+
+  // The source's own packages are not those that the jobs ran with, and half an install is none.
+  box.write(repo, { "node_modules/other.js": "" });
+  box.write(box.dir, { broken: "" });
+  expect((await call("open", opened)).warnings.join()).toMatch(/--setup failed with exit code 1.*lacks node_modules/);
+  box.write(box.dir, { broken: null });
+  // The set-up also writes `lock`, and that is no edit of the user's.
+  box.write(rootOf(opened), { mine: "" });
+  const round = await call("open", opened, "--", "cp", DEP, "b");
+  expect([round.ok, round.changed_files, round.warnings]).toEqual([true, ["a", "b", "mine"], opened.warnings]);
+  expect(has(opened, "node_modules/other.js")).toBe(false);
+
+  const again = await call("reverify", verified);
+  expect([again.ok, again.open_risks]).toEqual([true, verified.open_risks]);
+  for (const [action, job] of [
+    ["resume", resumed],
+    ["fork", forked],
+  ]) {
+    const { json } = await follow(box, action, job, [{ bash: `cp ${DEP} b` }, done()]);
+    expect([json.ok, json.changed_files, String(json.warnings)]).toEqual([
+      true,
+      ["a", "b"],
+      expect.not.stringMatching(/gave up/),
+    ]);
+  }
+  const withoutInstall = await follow(box, "fork", forked, [done()], "--setup", "true");
+  expect(withoutInstall.json.warnings.join()).toContain("gave up node_modules");
+  expect((await call("accept", round)).saved).toBeUndefined();
+});
+
 test("after a day, what a worker installed stays wherever it lies, and other packages are named despite a set-up", async () => {
-  const { box, repo, work, call } = await project({ ".gitignore": ".venvs\nnode_modules\n" });
+  const { box, repo, work, call } = await project({ ".gitignore": ".venvs\nnode_modules\n", [DEEP]: "one\n" });
   const excluding = ["--task-packet-json", JSON.stringify({ execution_policy: { exclude_globs: ["node_modules"] } })];
   const jobs = await Promise.all([
     work("mkdir -p .venvs/dev && touch .venvs/dev/pyvenv.cfg"),
     work("touch node_modules/added.js", ...excluding),
     work("true", "--setup", "true", ...CHECK),
+    work(`echo two | dd of=${DEEP}`),
   ]);
-  const [nested, excluded, setUp] = jobs;
+  const [nested, excluded, setUp, deep] = jobs;
   box.write(repo, { [DEP]: "one, and more\n" });
   for (const job of jobs) age(job, 25);
   utimesSync(join(storeIn(box), "index/tidied"), 1, 1);
   await work();
   expect([has(nested, ".venvs/dev"), has(excluded, "node_modules/added.js"), has(setUp)]).toEqual([true, true, false]);
+  expect([deep.not_in_patch, box.read(rootOf(deep), DEEP)]).toEqual([undefined, "two\n"]);
   expect((await call("reverify", setUp)).open_risks.join()).toContain("other packages");
 });
 
