@@ -77,7 +77,7 @@ function periodOf(start: string, ...ends: string[]): Period[] {
 }
 
 /** Who wrote in a thread's workspace, and when, from what its jobs left in their folders. */
-export function historyOf(workspace: Workspace, rounds: Job[]): History {
+function historyOf(workspace: Workspace, rounds: Job[]): History {
   const dirs = rounds.filter(({ record }) => !record.composite).map(({ dir }) => dir);
   const runs = dirs.flatMap((dir) => tryReadJson(workFiles(dir).workerRun, WorkerRun) ?? []);
   const inside = (paths: string[]): string[] =>
@@ -112,13 +112,18 @@ export function historyOf(workspace: Workspace, rounds: Job[]): History {
 }
 
 /** `rounds` are those of the workspace's thread, oldest first. */
-export async function unsavedIn(workspace: Workspace, rounds: Job[], workOnly = false): Promise<Findings> {
-  const found = await findUnsaved(workspace, historyOf(workspace, rounds), workOnly);
+export async function unsavedIn(
+  workspace: Workspace,
+  rounds: Job[],
+  workOnly = false,
+): Promise<Findings & { history: History }> {
+  const history = historyOf(workspace, rounds);
+  const found = await findUnsaved(workspace, history, workOnly);
   // A rebase has put them in the latest snapshot, and still no patch has them.
   const rebased = (pendingRebase(workspace)?.edited ?? [])
     .filter((path) => !found.entries.some((entry) => entry.path === path))
     .map((path) => ({ path, reason: "changed by hand", byHand: true, isWork: true }));
-  return { ...found, entries: [...found.entries, ...rebased] };
+  return { ...found, entries: [...found.entries, ...rebased], history };
 }
 
 /** Copies what was found to a new folder in `parent`. Null where that is nothing. */

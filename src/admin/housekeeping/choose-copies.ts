@@ -1,7 +1,7 @@
 // Which of one workspace's copies of dependencies may go.
 
 import { resolve } from "node:path";
-import { historyOf, save, unsavedIn } from "../../landing/unsaved.ts";
+import { save, unsavedIn } from "../../landing/unsaved.ts";
 import { pathMatcher } from "../../schema/path-matcher.ts";
 import { Request } from "../../schema/request.ts";
 import { decodeLeftOut, type IsolatedWorkspace } from "../../schema/workspace.ts";
@@ -51,7 +51,7 @@ async function writerOf(workspace: IsolatedWorkspace, jobs: Job[], history: Hist
 export async function chooseCopies(workspace: IsolatedWorkspace, jobs: Job[], isIdle: boolean) {
   const copies: DroppedCopy[] = [];
   const [last] = jobs;
-  const { entries } = await unsavedIn(workspace, jobs.toReversed(), !isIdle);
+  const { entries, history } = await unsavedIn(workspace, jobs.toReversed(), !isIdle);
   // `open` without a shell leaves no lock while the person works there.
   const isInHand = pendingRebase(workspace) !== null || entries.some(({ byHand }) => byHand);
   if (!last || (isInHand && !isIdle)) return { copies, isAll: false };
@@ -60,7 +60,6 @@ export async function chooseCopies(workspace: IsolatedWorkspace, jobs: Job[], is
   // Where the rounds had several, the latest may not be the one that installs.
   const onlySetUp = others.length === 0 ? setup : null;
   const held = await copiesIn(workspace);
-  const history = historyOf(workspace, jobs.toReversed());
   for (const copy of held) {
     const isInCopy = coveredBy([copy.path]);
     if (entries.some(({ path, isWork }) => isWork && isInCopy(path))) continue;
